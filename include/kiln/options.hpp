@@ -1,16 +1,21 @@
 // A tuner's settings. Fields are only ever appended, with defaults.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "kiln/executor.hpp"
 
 namespace kiln {
+
+class Strategy;  // kiln/strategy.hpp
+class Meter;     // kiln/meter.hpp
 
 enum class LogLevel { info, warning };
 
@@ -28,6 +33,8 @@ struct Options {
   std::optional<std::string> cache = {};
   std::vector<std::string> bundles = {};  // read before the cache
   bool compile = true;
+  // Off, nothing is measured: a stored winner serves, else that of the nearest shape, else the default.
+  bool tune = true;
 
   // Limits for each bucket of a problem, whichever comes first. With neither, a stored winner is taken as it
   // is and a new search gets 10 seconds. With either, a stored search that spent less goes on.
@@ -49,6 +56,27 @@ struct Options {
 
   std::function<void(LogLevel, const std::string&)> log = {};
   std::function<void(const Progress&)> progress = {};
+
+  // "bayesian", "genetic", "random" or "exhaustive"; or your own, which then counts.
+  std::string strategy = "bayesian";
+  std::shared_ptr<const Strategy> own_strategy = {};
+  // The measurement to optimize: "time", "error", "energy", or one that a meter of yours gives.
+  std::string objective = "time";
+  bool maximize = false;
+  std::vector<std::shared_ptr<Meter>> meters = {};
+
+  // `prepare` returns at once with a default variant, and the winner takes its place later.
+  bool background = false;
+  // A row has the same bits in every run, at every batch size and thread count. Nothing is raced or swapped.
+  bool deterministic = false;
+  // The program that runs untried variants. Unset: kiln-worker, if installed. Empty: this process runs them.
+  std::optional<std::string> worker = {};
+
+  std::vector<std::span<const std::byte>> bundle_images = {};  // bundles in memory, read after `bundles`
+  std::string manifest = {};  // a file that collects the problems prepared, for `kiln tune` and `prebuild`
+  std::uint64_t cache_limit_bytes = std::uint64_t{4} << 30;  // 0 for none
+  bool allow_shared_cache = false;  // whether to run code from a folder that others can write
+  double wait_s = 60;               // for another process that is tuning the same problem
 };
 
 }  // namespace kiln
