@@ -14,7 +14,7 @@ struct KernelSpace {
   std::string kernel;
   DeviceKind runs_on = DeviceKind::cpu;
   std::vector<Axis> axes;
-  std::uint64_t valid = 0;  // points that fit the problem at its largest extent
+  std::uint64_t valid = 0;  // points that fit the problem at its largest extent; of over 2^24, an estimate
 };
 
 // The kernels for the limits' kind of device.

@@ -1,64 +1,84 @@
 #include "jit/search/search.hpp"
 
-#include <algorithm>
-#include <limits>
+#include <map>
+#include <set>
 
-namespace kiln::detail {
-namespace {
+#include "kiln/names.hpp"
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-// A family whose best is slower than the leader by more than this gets no random trials while others can.
-constexpr double hopeless = 2.0;
+namespace kiln {
 
-}  // namespace
+std::vector<std::string> strategy_names() { return {"bayesian", "genetic", "random", "exhaustive"}; }
+
+namespace detail {
+
+// Climbs from the best point, with a random one every fifth trial.
+class Search::State {
+ public:
+  State(const Space& space, SearchSetup setup) : space_(space), setup_(std::move(setup)) {
+    for (std::size_t family = 0; family < space.families().size(); ++family)
+      shuffles_.emplace_back(space, family, setup_.seed);
+  }
+
+  std::optional<Candidate> propose() {
+    for (const Candidate& start : setup_.starts) {
+      if (space_.on_axes(start) && space_.fits(start) && taken_.insert(start).second) return start;
+    }
+    std::optional<Candidate> chosen;
+    if (taken_.size() % 5 == 4) chosen = untried_random();
+    if (!chosen) chosen = untried_neighbour();
+    if (!chosen) chosen = untried_random();
+    if (chosen) taken_.insert(*chosen);
+    return chosen;
+  }
+
+  void report(const Candidate& candidate, std::optional<double> value) {
+    taken_.insert(candidate);
+    if (value) frontier_.emplace(setup_.maximize ? -*value : *value, candidate);
+  }
+
+ private:
+  std::optional<Candidate> untried_neighbour() {
+    for (; !frontier_.empty(); frontier_.erase(frontier_.begin())) {
+      for (const Candidate& neighbour : space_.neighbours(frontier_.begin()->second)) {
+        if (!taken_.contains(neighbour)) return neighbour;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Candidate> untried_random() {
+    for (std::size_t tried = 0; tried < shuffles_.size(); ++tried) {
+      Shuffled& shuffle = shuffles_[turn_++ % shuffles_.size()];
+      while (auto candidate = shuffle.next()) {
+        if (!taken_.contains(*candidate)) return candidate;
+      }
+    }
+    return std::nullopt;
+  }
+
+  const Space& space_;
+  SearchSetup setup_;
+  std::vector<Shuffled> shuffles_;
+  std::set<Candidate> taken_;
+  std::multimap<double, Candidate> frontier_;
+  std::size_t turn_ = 0;
+};
+
+void check_strategy(const std::string& name) { match_name(name, strategy_names(), "strategy"); }
+
+Search::Search(const Space& space, SearchSetup setup)
+    : state_(std::make_unique<State>(space, std::move(setup))) {}
 
 Search::Search(const Space& space, std::vector<Candidate> starts, std::uint64_t seed)
-    : space_(space), starts_(std::move(starts)) {
-  for (std::size_t family = 0; family < space.families().size(); ++family)
-    shuffles_.emplace_back(space, family, seed);
+    : Search(space, SearchSetup{.seed = seed, .starts = std::move(starts)}) {}
+
+Search::~Search() = default;
+
+std::optional<Candidate> Search::propose() { return state_->propose(); }
+
+void Search::report(const Candidate& candidate, std::optional<double> value) {
+  state_->report(candidate, value);
 }
 
-std::optional<Candidate> Search::propose() {
-  for (const Candidate& start : starts_) {
-    if (taken_.insert(start).second) return start;
-  }
-  std::optional<Candidate> chosen;
-  if (taken_.size() % 5 == 4) chosen = untried_random(hopeless);
-  if (!chosen) chosen = untried_neighbour();
-  if (!chosen) chosen = untried_random(infinity);
-  if (chosen) taken_.insert(*chosen);
-  return chosen;
-}
-
-void Search::report(const Candidate& candidate, std::optional<double> time) {
-  taken_.insert(candidate);
-  if (!time) return;
-  frontier_.emplace(*time, candidate);
-  double& best = best_of_family_.try_emplace(candidate.family, *time).first->second;
-  best = std::min(best, *time);
-}
-
-std::optional<Candidate> Search::untried_neighbour() {
-  for (; !frontier_.empty(); frontier_.erase(frontier_.begin())) {
-    for (const Candidate& neighbour : space_.neighbours(frontier_.begin()->second)) {
-      if (!taken_.contains(neighbour)) return neighbour;
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<Candidate> Search::untried_random(double within) {
-  double leader = infinity;
-  for (const auto& [family, time] : best_of_family_) leader = std::min(leader, time);
-  for (std::size_t tried = 0; tried < shuffles_.size(); ++tried) {
-    const std::size_t family = turn_++ % shuffles_.size();
-    const auto best = best_of_family_.find(family);
-    if (best != best_of_family_.end() && best->second > leader * within) continue;
-    while (auto candidate = shuffles_[family].next()) {
-      if (!taken_.contains(*candidate)) return candidate;
-    }
-  }
-  return std::nullopt;
-}
-
-}  // namespace kiln::detail
+}  // namespace detail
+}  // namespace kiln

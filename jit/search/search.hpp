@@ -1,39 +1,49 @@
-// Chooses what to try next, from points and times alone.
-//
-// First come the given starts. Then it climbs: it tries the untried neighbours of the fastest point that has
-// any, and every fifth trial a random point, so that a family with a poor default still gets its chance.
+// Chooses what to try next, from points and values alone. The tuner and `replay` both search with it.
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <memory>
 #include <optional>
-#include <set>
+#include <string>
 #include <vector>
 
 #include "jit/search/space.hpp"
+#include "kiln/strategy.hpp"
 
 namespace kiln::detail {
 
+struct SearchSetup {
+  std::string strategy = "bayesian";
+  std::shared_ptr<const Strategy> own_strategy = {};  // counts if set
+  std::uint64_t seed = 1;
+  bool maximize = false;
+  // Proposed first, in this order. Repeats and points that do not fit are passed over.
+  std::vector<Candidate> starts = {};
+  std::vector<Prior> priors = {};  // with values as measured
+  // All the points that fit, where a list of them exists anyway.
+  std::optional<std::vector<Candidate>> listed = {};
+};
+
+// Throws invalid_input, with the nearest right name, unless a strategy has this one.
+void check_strategy(const std::string& name);
+
 class Search {
  public:
+  // `space` must outlive it.
+  Search(const Space& space, SearchSetup setup);
   Search(const Space& space, std::vector<Candidate> starts, std::uint64_t seed);
+  ~Search();
 
-  // Never the same point twice, nor one that was reported. Empty when none is left.
+  // Never the same point twice, nor one that was reported. Empty when none is left. It may be called again
+  // before the result is reported.
   std::optional<Candidate> propose();
-  // With no time, the point failed.
-  void report(const Candidate& candidate, std::optional<double> time);
+  // The objective as measured, or nothing if the point failed. The point need not have been proposed: that is
+  // how a search resumes. Only a point's first report counts.
+  void report(const Candidate& candidate, std::optional<double> value);
 
  private:
-  std::optional<Candidate> untried_neighbour();
-  std::optional<Candidate> untried_random(double within);
-
-  const Space& space_;
-  std::vector<Candidate> starts_;
-  std::vector<Shuffled> shuffles_;
-  std::set<Candidate> taken_;
-  std::multimap<double, Candidate> frontier_;  // by time: those that may have untried neighbours
-  std::map<std::size_t, double> best_of_family_;
-  std::size_t turn_ = 0;
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace kiln::detail

@@ -27,12 +27,6 @@ auto fitting_points(const Space& space, std::size_t family, std::uint64_t among_
          ranges::views::filter([&space](const Candidate& candidate) { return space.fits(candidate); });
 }
 
-bool on_axes(const Family& family, const Point& point) {
-  return std::ranges::equal(family.axes, point, [](const Axis& axis, std::int64_t value) {
-    return std::ranges::count(axis.values, value) != 0;
-  });
-}
-
 }  // namespace
 
 Space::Space(std::span<const Family> families, std::int64_t extent, const DeviceLimits& limits)
@@ -49,6 +43,14 @@ bool Space::fits(const Candidate& candidate) const {
                                       limits_.max_threads_per_block) &&
                   std::cmp_less_equal(stage.shared_bytes, limits_.max_shared_bytes);
          });
+}
+
+bool Space::on_axes(const Candidate& candidate) const {
+  const auto has = [](const Axis& axis, std::int64_t value) {
+    return std::ranges::find(axis.values, value) != axis.values.end();
+  };
+  return candidate.family < families_.size() &&
+         std::ranges::equal(families_[candidate.family].axes, candidate.point, has);
 }
 
 std::uint64_t Space::size(std::size_t family) const {
@@ -78,7 +80,7 @@ std::uint64_t Space::count_fitting(std::size_t family) const {
 std::optional<Candidate> Space::default_of(std::size_t family) const {
   if (size(family) == 0) return std::nullopt;
   Candidate start{family, families_[family].start(extent_, limits_)};
-  if (on_axes(families_[family], start.point) && fits(start)) return start;
+  if (on_axes(start) && fits(start)) return start;
   const auto distance = [&](const Candidate& other) {
     return std::inner_product(start.point.begin(), start.point.end(), other.point.begin(), 0, std::plus{},
                               std::not_equal_to{});
@@ -139,7 +141,7 @@ std::optional<Candidate> Space::find(const std::string& kernel, const Fields& pa
     if (axis == family->axes.end() || number == nullptr) return std::nullopt;
     candidate.point[static_cast<std::size_t>(axis - family->axes.begin())] = *number;
   }
-  if (!on_axes(*family, candidate.point)) return std::nullopt;
+  if (!on_axes(candidate)) return std::nullopt;
   return candidate;
 }
 

@@ -2,23 +2,18 @@
 // and never listed, so a space's size costs nothing until it is counted.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "kiln/strategy.hpp"
 #include "kiln/task.hpp"
 
 namespace kiln::detail {
 
-struct Candidate {
-  std::size_t family = 0;
-  Point point;
-
-  friend auto operator<=>(const Candidate&, const Candidate&) = default;
-};
+using kiln::Candidate;
 
 class Space {
  public:
@@ -31,10 +26,12 @@ class Space {
 
   [[nodiscard]] Plan plan(const Candidate& candidate) const;
   [[nodiscard]] bool fits(const Candidate& candidate) const;
+  [[nodiscard]] bool on_axes(const Candidate& candidate) const;
 
   // Of all of a family's points, whether they fit or not.
   [[nodiscard]] std::uint64_t size(std::size_t family) const;
   [[nodiscard]] Candidate at(std::size_t family, std::uint64_t number) const;
+  // Estimated from a sample if the family has over 2^24 points.
   [[nodiscard]] std::uint64_t count_fitting(std::size_t family) const;
 
   // Each family's default, in order of preference: its start, or the nearest point to that which fits.
@@ -54,7 +51,8 @@ class Space {
   DeviceLimits limits_;
 };
 
-// Visits each fitting point of one family once, in an order that the seed decides.
+// Visits each fitting point of one family once, in an order that the seed decides. In a family of over 2^24
+// points, it gives up after that many in a row that do not fit.
 class Shuffled {
  public:
   Shuffled(const Space& space, std::size_t family, std::uint64_t seed);
