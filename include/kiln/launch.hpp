@@ -11,6 +11,7 @@
 #include "kernel_templates/cpu/simd/traits.hpp"
 #include "kiln/error.hpp"
 #include "kiln/openmp.hpp"
+#include "kiln/policy/hooks.hpp"
 #include "kiln/variant.hpp"
 #include "kiln/workspace.hpp"
 
@@ -103,8 +104,8 @@ void launch(const typename V::Problem& problem, const typename V::Args& args, Ex
             Workspace workspace = {}) {
   using Signature = typename V::Kernel::Signature;
   detail::check_problem<V>(problem, args);
-  if (Signature::extent_of(args) == 0) return;
-  Signature::check(problem, args, DeviceKind::cpu);
+  if (!detail::has_work<Signature>(problem, args)) return;
+  detail::check_args<Signature, typename V::Quant>(problem, args, DeviceKind::cpu);
   typename V::Code::Call call{workspace, args, problem};
   detail::launch_on_cpu<V>(call, Signature::extent_of(args), executor, most(threads, 1));
 }
@@ -120,8 +121,8 @@ void launch(const typename V::Problem& problem, const typename V::Args& args,
 #if defined(__CUDACC__)
     using Signature = typename V::Kernel::Signature;
     detail::check_problem<V>(problem, args);
-    if (Signature::extent_of(args) == 0) return;
-    Signature::check(problem, args, DeviceKind::gpu);
+    if (!detail::has_work<Signature>(problem, args)) return;
+    detail::check_args<Signature, typename V::Quant>(problem, args, DeviceKind::gpu);
     typename V::Code::Call call{workspace, args, problem};
     detail::launch_on_gpu<V>(call, Signature::extent_of(args), stream);
 #else

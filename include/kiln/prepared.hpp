@@ -10,6 +10,7 @@
 
 #include "kernel_templates/common/call.hpp"
 #include "kiln/plan.hpp"
+#include "kiln/policy/hooks.hpp"
 #include "kiln/result.hpp"
 
 namespace kiln {
@@ -45,13 +46,14 @@ class Prepared : public AnyPrepared {
   using Args = typename Op::Args;
 
   // `any` must have been prepared for this very problem.
-  Prepared(AnyPrepared any, const Problem& problem) : AnyPrepared(std::move(any)), problem_(problem) {}
+  Prepared(AnyPrepared any, const Problem& problem)
+      : AnyPrepared(std::move(any)), problem_(detail::completed<Op>(problem)) {}
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
 
   // Launch only: no lock, allocation, file or synchronization. Safe from many threads at once.
   void operator()(const Args& args, Stream stream = nullptr, Workspace workspace = {}) const {
-    if (Op::extent_of(args) == 0) return;
+    if (!detail::has_work<Op>(problem_, args)) return;
     Op::check(problem_, args, device_kind());
     Call<Args, Problem> call{workspace, args, problem_};
     launch(call.workspace, Op::extent_of(args), stream);

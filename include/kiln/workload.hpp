@@ -37,11 +37,18 @@ struct Expected {
   std::array<float, 3> sigma = {};  // the standard deviation that rounding explains, for each Precision
 };
 
+// What an output holds.
+enum class Holds : std::int32_t {
+  finite_floats,
+  any_floats,  // infinities and NaN too, which must match where they are expected
+  indices,     // 64-bit integers, whatever the element is
+};
+
 // An array that a call writes. With an empty pattern it starts as NaN; one that is updated in place has one.
 struct Output {
   Array array;
   Element element = Element::f32;
-  // Of every `stride` elements the first `width` must come out finite, and the rest stay as they were.
+  // Of every `stride` elements the first `width` must be written, and the rest stay as they were.
   std::int64_t width = 1;
   std::int64_t stride = 1;
   std::vector<Expected> expected;  // no error may pass 7 sigma
@@ -49,6 +56,7 @@ struct Output {
   // For a cache: the GGUF type of its blocks, in place of element, width and stride. An index then counts
   // decoded values, and only blocks that hold an expected one may change.
   int scattered_type = -1;
+  Holds holds = Holds::finite_floats;
 };
 
 struct Case {

@@ -15,14 +15,33 @@ namespace {
 
 constexpr double worst_sigmas = 7;
 
+std::int64_t element_bytes(const Output& output) {
+  return output.holds == Holds::indices ? 8 : bytes_of(output.element);
+}
+
+double value_at(const Output& output, const std::byte* data, std::int64_t index) {
+  if (output.holds != Holds::indices) return load_element(output.element, data, index);
+  std::int64_t integer = 0;
+  std::memcpy(&integer, data + 8 * index, sizeof integer);
+  return static_cast<double>(integer);
+}
+
+// An output with no pattern starts with all bits set, which is a NaN that no arithmetic makes.
+bool is_written(const Output& output, const std::byte* data, std::int64_t index) {
+  if (output.holds == Holds::finite_floats) return std::isfinite(load_element(output.element, data, index));
+  const std::int64_t size = element_bytes(output);
+  return !output.array.pattern.empty() || std::any_of(data + index * size, data + (index + 1) * size,
+                                                      [](std::byte b) { return b != std::byte{0xFF}; });
+}
+
 void check_coverage(const Output& output, std::span<const std::byte> before,
                     std::span<const std::byte> after) {
-  const std::int64_t size = bytes_of(output.element);
+  const std::int64_t size = element_bytes(output);
   const std::int64_t count = std::ssize(after) / size;
   for (std::int64_t row = 0; row < count; row += output.stride) {
     const std::int64_t gap = std::min(count, row + output.width);
     for (std::int64_t i = row; i < gap; ++i) {
-      if (std::isfinite(load_element(output.element, after.data(), i))) continue;
+      if (is_written(output, after.data(), i)) continue;
       throw Error(ErrorKind::bad_variant,
                   fmt::format("{}[{}] was not written, or is not finite", output.array.name, i));
     }
@@ -47,14 +66,14 @@ void check_other_blocks(const Output& output, const Format& format, std::span<co
 }
 
 // The values at the expected indices, once it is clear that nothing else is amiss.
-std::vector<float> values_found(const Output& output, std::span<const std::byte> before,
-                                std::span<const std::byte> after) {
-  std::vector<float> values;
+std::vector<double> values_found(const Output& output, std::span<const std::byte> before,
+                                 std::span<const std::byte> after) {
+  std::vector<double> values;
   values.reserve(output.expected.size());
   if (output.scattered_type < 0) {
     check_coverage(output, before, after);
     for (const Expected& expected : output.expected)
-      values.push_back(load_element(output.element, after.data(), expected.index));
+      values.push_back(value_at(output, after.data(), expected.index));
     return values;
   }
   const Format* format = format_of_gguf_type(output.scattered_type);
@@ -75,13 +94,15 @@ std::vector<float> values_found(const Output& output, std::span<const std::byte>
 
 double compare(const Output& output, std::span<const std::byte> before, std::span<const std::byte> after,
                Precision precision) {
-  const std::vector<float> values = values_found(output, before, after);
-  const float* next = values.data();
+  const std::vector<double> values = values_found(output, before, after);
+  const double* next = values.data();
   double errors = 0;
   double variances = 0;
   double squares = 0;
   for (const Expected& expected : output.expected) {
     const double found = *next++;
+    const bool both_nan = std::isnan(found) && std::isnan(expected.value);
+    if (both_nan || (std::isinf(found) && found == expected.value)) continue;
     const double error = found - expected.value;
     const double sigma = expected.sigma.at(static_cast<std::size_t>(precision));
     if (!(std::abs(error) <= worst_sigmas * sigma)) {

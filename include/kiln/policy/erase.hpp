@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "kiln/error.hpp"
+#include "kiln/policy/hooks.hpp"
 #include "kiln/policy/tables.hpp"
 
 namespace kiln {
@@ -115,8 +116,9 @@ template <class Op, class KernelList = typename Op::Kernels>
 Task make_task(const typename Op::Problem& problem) {
   if constexpr (check_quant<typename Op::Quant>()) {
     static constexpr detail::OperationTable table = detail::operation_table<Op, KernelList>();
-    Op::validate(problem);
-    return detail::task_from(table, &problem, Op::extent.of(problem));
+    const typename Op::Problem whole = detail::completed<Op>(problem);
+    Op::validate(whole);
+    return detail::task_from(table, &whole, Op::extent.of(whole));
   } else {
     return {};
   }
