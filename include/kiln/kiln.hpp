@@ -15,6 +15,7 @@
 #include "kiln/operations/rope_append.hpp"
 #include "kiln/operations/swiglu.hpp"
 #include "kiln/pack.hpp"
+#include "kiln/process.hpp"
 #include "kiln/quants.hpp"
 #include "kiln/request.hpp"
 #include "kiln/space.hpp"

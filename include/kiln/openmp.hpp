@@ -8,6 +8,9 @@
 #if defined(_OPENMP)
 #include <omp.h>
 #include <pthread.h>
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#endif
 #endif
 
 namespace kiln {
@@ -23,7 +26,7 @@ class OpenMpExecutor final : public Executor {
  public:
   void run(std::span<const CpuStage> stages, const void* call, [[maybe_unused]] int threads) override {
 #if defined(_OPENMP)
-    if (threads > 1 && !team_is_lost()) {
+    if (threads > 1 && !team_is_lost) {
 #pragma omp parallel num_threads(threads)
       for (const CpuStage& stage : stages) {
         if (&stage != stages.data()) {
@@ -49,12 +52,17 @@ class OpenMpExecutor final : public Executor {
 #if defined(_OPENMP)
 
  private:
-  // A forked child has none of its parent's threads, and libgomp would wait for them for ever.
-  static bool team_is_lost() {
-    static bool lost = false;
-    [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { lost = true; });
-    return lost;
+  // A forked child has none of its parent's threads, and libgomp would wait for them for ever. A team belongs
+  // to the thread that started it, and the host may have started one before kiln's first launch.
+  static void after_fork() {
+#if __has_include(<sys/single_threaded.h>)
+    if (__libc_single_threaded != 0) return;
+#endif
+    team_is_lost = true;
   }
+
+  static inline thread_local bool team_is_lost = false;
+  [[gnu::used]] static inline const int watching = pthread_atfork(nullptr, nullptr, after_fork);
 #endif
 };
 

@@ -77,6 +77,9 @@ struct Options {
   std::uint64_t cache_limit_bytes = std::uint64_t{4} << 30;  // 0 for none
   bool allow_shared_cache = false;  // whether to run code from a folder that others can write
   double wait_s = 60;               // for another process that is tuning the same problem
+
+  // A trial counts as hung after this, plus an allowance that grows with the problem's size.
+  double trial_limit_s = 10;
 };
 
 }  // namespace kiln

@@ -24,8 +24,13 @@ class AnyPrepared {
  public:
   explicit AnyPrepared(std::shared_ptr<const detail::Dispatcher> dispatcher);
 
-  // One for each bucket, smallest extent first.
+  // One for each bucket, smallest extent first: the variants in use now. Background tuning leaves the list
+  // that was returned as it is; ask again for a newer one.
   [[nodiscard]] const std::vector<Result>& results() const;
+  // Wait until background tuning of this operation has finished, failed or been stopped. The second gives
+  // false if it still goes on after so many seconds.
+  void wait() const;
+  [[nodiscard]] bool wait_for(double seconds) const;
   // Enough for every extent in the range and every variant.
   [[nodiscard]] std::size_t workspace_bytes() const;
   [[nodiscard]] DeviceKind device_kind() const { return kind_; }

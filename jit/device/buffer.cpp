@@ -23,11 +23,13 @@ void* Buffer::data() const { return memory_->data(); }
 
 void Buffer::write(const void* host, std::size_t bytes) {
   check_fits(bytes, bytes_);
+  device_->wait_for_caller();
   if (bytes != 0) device_->write(memory_->data(), host, bytes);
 }
 
 void Buffer::read(void* host, std::size_t bytes) const {
   check_fits(bytes, bytes_);
+  device_->wait_for_caller();
   if (bytes != 0) device_->read(host, memory_->data(), bytes);
 }
 

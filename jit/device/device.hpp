@@ -68,6 +68,12 @@ class Device : public Interface {
 
   // Throws if loading or tuning now would spoil something of the caller's, such as a stream capture.
   virtual void check_ready() {}
+  // Waits for the caller's work on the default stream, which copies and fills do not. Throws as the above.
+  virtual void wait_for_caller() {}
+  // Whether a kernel's fault has made the device unusable for the rest of this process.
+  [[nodiscard]] virtual bool is_lost() { return false; }
+  // The library that this process reaches the device through, so that a worker can load the same.
+  [[nodiscard]] virtual std::string driver_file() const { return {}; }
   // How fast memory is read, in GB/s; empty if that cannot be measured.
   virtual std::optional<double> measure_bandwidth() = 0;
 };

@@ -3,53 +3,54 @@
 
 #include <functional>
 #include <memory>
-#include <vector>
+#include <string>
+#include <string_view>
 
 #include "jit/device/device.hpp"
-#include "jit/measure/guarded.hpp"
 #include "kernel_templates/common/call.hpp"
 #include "kiln/workload.hpp"
 
 namespace kiln::detail {
 
-// A loaded variant, and its plan for any extent.
+// A variant's binary, which any process can load.
+struct Image {
+  std::string key;  // a hash of the bytes
+  Bytes bytes;
+  Plan plan;
+  std::shared_ptr<const Module> loaded = {};
+};
+
+// A variant, and its plan for any extent. With no module, it is loaded from its image when first needed.
 struct Runnable {
   std::shared_ptr<const Module> module;
   std::function<Plan(std::int64_t extent)> plan;
   Precision precision = Precision::exact;
+  std::shared_ptr<Image> image = {};  // null for code that is part of this program
 };
 
-class Rig {
+// Throws as Device::load does.
+inline const std::shared_ptr<const Module>& module_of(Device& device, const Runnable& variant) {
+  if (variant.module) return variant.module;
+  Image& image = *variant.image;
+  if (!image.loaded) image.loaded = device.load(image.bytes, image.plan);
+  return image.loaded;
+}
+
+// Both calls throw bad_variant for a variant that is wrong, crashes or hangs, and the rig stays usable.
+class Rig : public Interface {
  public:
-  // With `cold`, there are so many copies of the weights that a timed launch never finds its own in a cache.
-  Rig(Device& device, std::shared_ptr<const Workload> workload, std::size_t workspace_bytes, bool cold);
-  Rig(const Rig&) = delete;
-  Rig& operator=(const Rig&) = delete;
-  ~Rig() = default;
-
-  // Runs every case. Returns the first one's NMSE, or throws bad_variant.
-  double check(const Runnable& variant);
+  // Runs every case. Returns the first one's NMSE.
+  virtual double check(const Runnable& variant) = 0;
   // Microseconds per launch, over `launches` of the first case.
-  double time(const Runnable& variant, int launches);
-
- private:
-  struct Staged {
-    const Case* source;
-    Bytes call;
-    std::vector<GuardedArray> inputs;
-    std::vector<GuardedArray> outputs;
-  };
-
-  double check_case(const Runnable& variant, Staged& staged);
-
-  Device& device_;
-  std::shared_ptr<const Workload> workload_;
-  Array workspace_array_;
-  GuardedArray workspace_;
-  std::size_t copies_ = 1;
-  std::size_t next_copy_ = 0;
-  std::vector<GuardedArray> weights_;
-  std::vector<Staged> cases_;
+  virtual double time(const Runnable& variant, int launches) = 0;
 };
+
+// How the failures start that are never tried again.
+inline constexpr std::string_view crashed = "it crashed";
+inline constexpr std::string_view hung = "it hung";
+
+inline bool is_fatal(std::string_view failure) {
+  return failure.starts_with(crashed) || failure.starts_with(hung);
+}
 
 }  // namespace kiln::detail

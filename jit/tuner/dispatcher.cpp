@@ -1,36 +1,18 @@
 #include "jit/tuner/dispatcher.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <chrono>
+
+#include "jit/tuner/result_of.hpp"
 #include "kiln/error.hpp"
 #include "kiln/prepared.hpp"
 #include "kiln/workspace.hpp"
 
 namespace kiln {
 namespace detail {
-namespace {
-
-Result result_of(const Task& task, const Winner& winner) {
-  const Record& record = winner.record;
-  Fields shape = task.shape;
-  shape.insert(shape.begin(), {task.extent_name, record.key.extent});
-  const Cost cost = task.cost(record.key.extent);
-  return {.op = task.op,
-          .quant = task.quant,
-          .shape = std::move(shape),
-          .settings = task.settings,
-          .kernel = record.kernel,
-          .params = record.params,
-          .time_us = record.time_us,
-          .default_us = record.default_us,
-          .nmse = record.nmse,
-          .trials = static_cast<int>(record.trials.size()),
-          .source = winner.origin,
-          .bytes = cost.bytes,
-          .flops = cost.flops};
-}
-
-}  // namespace
 
 Dispatcher::Dispatcher(std::shared_ptr<Device> device, const Task& task, const std::vector<Winner>& winners,
                        std::size_t workspace_bytes, int streams)
@@ -39,27 +21,35 @@ Dispatcher::Dispatcher(std::shared_ptr<Device> device, const Task& task, const s
       extent_name_(task.extent_name),
       range_(task.extent),
       workspace_bytes_(workspace_bytes) {
+  Table& first = tables_.emplace_back();
   for (const Winner& winner : winners) {
-    const std::int64_t extent = winner.record.key.extent;
-    buckets_.push_back({extent, winner.runnable, winner.runnable.plan(extent)});
-    results_.push_back(result_of(task, winner));
+    first.buckets.push_back(bucket_of(winner));
+    first.results.push_back(result_of(task, winner));
   }
+  current_ = &first;
   if (workspace_bytes != 0) pool_.emplace(*device_, workspace_bytes, streams);
 }
 
+Dispatcher::Bucket Dispatcher::bucket_of(const Winner& winner) const {
+  const std::int64_t extent = winner.record.key.extent;
+  return {extent, module_of(*device_, winner.runnable), winner.runnable.plan, winner.runnable.plan(extent)};
+}
+
+void Dispatcher::refuse(std::int64_t extent) const {
+  throw Error(ErrorKind::invalid_input, fmt::format("{}={} is outside the range that was prepared, {} to {}",
+                                                    extent_name_, extent, range_.min, range_.max));
+}
+
 void Dispatcher::launch(Workspace& call, std::int64_t extent, Stream stream) const {
-  if (extent < range_.min || extent > range_.max) {
-    throw Error(ErrorKind::invalid_input,
-                fmt::format("{}={} is outside the range that was prepared, {} to {}", extent_name_, extent,
-                            range_.min, range_.max));
-  }
-  const Bucket* bucket = buckets_.data();
-  while (bucket->extent < extent && bucket != &buckets_.back()) ++bucket;
+  if (extent < range_.min || extent > range_.max) refuse(extent);
+  const std::vector<Bucket>& buckets = table().buckets;
+  const Bucket* bucket = buckets.data();
+  while (bucket->extent < extent && bucket != &buckets.back()) ++bucket;
   const auto go = [&] {
     if (extent == bucket->extent || kind_ == DeviceKind::cpu) {
-      bucket->runnable.module->launch(bucket->plan, &call, stream);
+      bucket->module->launch(bucket->plan, &call, stream);
     } else {
-      bucket->runnable.module->launch(bucket->runnable.plan(extent), &call, stream);
+      bucket->module->launch(bucket->plan_at(extent), &call, stream);
     }
   };
   if (pool_ && call.data == nullptr) {
@@ -72,12 +62,48 @@ void Dispatcher::launch(Workspace& call, std::int64_t extent, Stream stream) con
   }
 }
 
+void Dispatcher::replace(const Task& task, const Winner& winner) {
+  Table next = table();
+  const auto bucket = std::ranges::find(next.buckets, winner.record.key.extent, &Bucket::extent);
+  next.results.at(static_cast<std::size_t>(bucket - next.buckets.begin())) = result_of(task, winner);
+  *bucket = bucket_of(winner);
+  current_.store(&tables_.emplace_back(std::move(next)), std::memory_order_release);
+}
+
+bool Dispatcher::InProcess::is_this() const { return owner == getpid(); }
+
+void Dispatcher::InProcess::operator()(Waiting* waiting) const {
+  if (is_this()) delete waiting;
+}
+
+void Dispatcher::begin_tuning() { waiting_ = {new Waiting, InProcess{getpid()}}; }
+
+void Dispatcher::end_tuning() {
+  const std::scoped_lock lock(waiting_->mutex);
+  waiting_->tuning = false;
+  waiting_->ended.notify_all();
+}
+
+bool Dispatcher::wait(std::optional<double> seconds) const {
+  if (!waiting_ || !waiting_.get_deleter().is_this()) return true;
+  std::unique_lock lock(waiting_->mutex);
+  const auto ended = [&] { return !waiting_->tuning; };
+  constexpr double longest_s = 1e9;  // more would overflow the clock
+  const double limit_s = std::min(seconds.value_or(longest_s), longest_s);
+  return limit_s > 0 ? waiting_->ended.wait_for(lock, std::chrono::duration<double>(limit_s), ended)
+                     : ended();
+}
+
 }  // namespace detail
 
 AnyPrepared::AnyPrepared(std::shared_ptr<const detail::Dispatcher> dispatcher)
     : dispatcher_(std::move(dispatcher)), kind_(dispatcher_->kind()) {}
 
 const std::vector<Result>& AnyPrepared::results() const { return dispatcher_->results(); }
+
+void AnyPrepared::wait() const { static_cast<void>(dispatcher_->wait(std::nullopt)); }
+
+bool AnyPrepared::wait_for(double seconds) const { return dispatcher_->wait(seconds); }
 
 std::size_t AnyPrepared::workspace_bytes() const { return dispatcher_->workspace_bytes(); }
 

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "jit/measure/local_rig.hpp"
+#include "jit/support/hash.hpp"
 #include "jit/support/machine.hpp"
+#include "jit/support/stop.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -22,6 +25,16 @@ Options checked(Options options) {
   return options;
 }
 
+Runnable not_loaded(const Space& space, const Candidate& candidate, const Bytes& binary) {
+  const Family& family = space.families()[candidate.family];
+  auto plan = [plan = family.plan, point = candidate.point, limits = space.limits()](std::int64_t extent) {
+    return plan(point, extent, limits);
+  };
+  const std::string key = hash_text({reinterpret_cast<const char*>(binary.data()), binary.size()});
+  return {nullptr, std::move(plan), family.precision,
+          std::make_shared<Image>(Image{key, binary, space.plan(candidate)})};
+}
+
 }  // namespace
 
 void check_options(const Options& options) {
@@ -36,6 +49,7 @@ void check_options(const Options& options) {
           "timed_runs must lie between 1 and 1,000,000");
   require(options.margin >= 0 && options.margin < 1, "the margin must be at least 0, and below 1");
   require(options.streams >= 0 && options.streams <= 1024, "streams must lie between 0 and 1024");
+  require(options.trial_limit_s > 0, "trial_limit_s must be above 0");
 }
 
 Store open_store(const Options& options) {
@@ -45,18 +59,20 @@ Store open_store(const Options& options) {
           }};
 }
 
-Engine::Engine(Options options)
-    : options_(checked(std::move(options))),
-      device_(open_device(options_)),
-      backend_(find_backend(device_->info().backend)),
-      store_(open_store(options_)),
-      why_no_compiler_(options_.compile ? "" : "compiling is turned off") {
-  for (const std::string& file : options_.bundles) {
+Engine::Shared::Shared(const Options& options) : device(open_device(options)), store(open_store(options)) {
+  for (const std::string& file : options.bundles) {
     Bundle bundle = read_bundle(file);
-    std::ranges::move(bundle.records, std::back_inserter(bundled_.records));
-    bundled_.binaries.merge(bundle.binaries);
+    std::ranges::move(bundle.records, std::back_inserter(bundled.records));
+    bundled.binaries.merge(bundle.binaries);
   }
 }
+
+Engine::Engine(Options options, std::shared_ptr<Shared> shared)
+    : options_(checked(std::move(options))),
+      shared_(shared ? std::move(shared) : std::make_shared<Shared>(options_)),
+      device_(shared_->device),
+      backend_(find_backend(device_->info().backend)),
+      why_no_compiler_(options_.compile ? "" : "compiling is turned off") {}
 
 std::optional<double> Engine::bandwidth_gbs() {
   if (!bandwidth_gbs_) bandwidth_gbs_ = device_->measure_bandwidth();
@@ -95,21 +111,20 @@ RecordKey Engine::key(const Workshop& workshop, std::int64_t extent) const {
 
 void Engine::build(Workshop& workshop, std::span<const Candidate> candidates) {
   if (compiler() == nullptr) throw Error(ErrorKind::unavailable, why_no_compiler_);
-  compiled_ += workshop.build(*compiler_, candidates);
+  throw_if_stopped();
+  shared_->compiled += workshop.build(*compiler_, candidates);
 }
 
 Runnable Engine::load(const Space& space, const Candidate& candidate, const Bytes& binary) const {
-  const Family& family = space.families()[candidate.family];
-  auto plan = [plan = family.plan, point = candidate.point, limits = device_->limits()](std::int64_t extent) {
-    return plan(point, extent, limits);
-  };
-  return {device_->load(binary, space.plan(candidate)), std::move(plan), family.precision};
+  Runnable runnable = not_loaded(space, candidate, binary);
+  runnable.module = module_of(*device_, runnable);
+  return runnable;
 }
 
 Runnable Engine::load_built(const Workshop& workshop, const Space& space, const Candidate& candidate) const {
   const Binary& binary = workshop.binary(candidate);
   if (!binary.failure.empty()) throw Error(ErrorKind::bad_variant, binary.failure);
-  return load(space, candidate, binary.bytes);
+  return not_loaded(space, candidate, binary.bytes);
 }
 
 std::unique_ptr<Rig> Engine::make_rig(const Workshop& workshop, std::int64_t extent, bool cold) const {
@@ -126,14 +141,14 @@ std::unique_ptr<Rig> Engine::make_rig(const Workshop& workshop, std::int64_t ext
   std::shared_ptr<const Workload> workload;
   try {
     workload = std::make_shared<Workload>(task.workload(extent, options_.seed));
-    return std::make_unique<Rig>(*device_, workload, workshop.workspace_bytes(extent), cold);
+    return std::make_unique<LocalRig>(*device_, workload, workshop.workspace_bytes(extent), cold);
   } catch (const std::bad_alloc&) {
     throw Error(ErrorKind::out_of_memory,
                 "out of host memory for the test data of " + describe(task, extent));
   } catch (const Error& error) {
     if (!cold || error.kind() != ErrorKind::out_of_memory) throw;
   }
-  auto rig = std::make_unique<Rig>(*device_, workload, workshop.workspace_bytes(extent), false);
+  auto rig = std::make_unique<LocalRig>(*device_, workload, workshop.workspace_bytes(extent), false);
   log(LogLevel::warning,
       describe(task, extent) +
           ": too little free memory to keep the weights out of cache; timing with one copy");

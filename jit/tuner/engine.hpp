@@ -23,17 +23,33 @@ Store open_store(const Options& options);
 
 class Engine {
  public:
-  explicit Engine(Options options);
+  // What a tuner and its background search have in common. All of it is safe from any thread.
+  struct Shared {
+    explicit Shared(const Options& options);
+
+    std::shared_ptr<Device> device;
+    Store store;
+    Bundle bundled;
+    std::atomic<int> compiled = 0;
+  };
+
+  explicit Engine(Options options, std::shared_ptr<Shared> shared = {});
+
+  // One with a lock, a compiler and a worker of its own.
+  [[nodiscard]] std::unique_ptr<Engine> sibling() const {
+    return std::make_unique<Engine>(options_, shared_);
+  }
+  [[nodiscard]] Shared& shared() const { return *shared_; }
 
   // One problem at a time: two threads that ask for the same one tune it once, and timings do not collide.
   [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const std::shared_ptr<Device>& device() const { return device_; }
-  [[nodiscard]] Store& store() { return store_; }
+  [[nodiscard]] Store& store() { return shared_->store; }
   // All bundles as one, in the order given.
-  [[nodiscard]] const Bundle& bundled() const { return bundled_; }
-  [[nodiscard]] int compiled() const { return compiled_; }
+  [[nodiscard]] const Bundle& bundled() const { return shared_->bundled; }
+  [[nodiscard]] int compiled() const { return shared_->compiled; }
   std::optional<double> bandwidth_gbs();
 
   void log(LogLevel level, const std::string& message) const;
@@ -48,7 +64,7 @@ class Engine {
   [[nodiscard]] RecordKey key(const Workshop& workshop, std::int64_t extent) const;
   // Throws unavailable if there is no compiler.
   void build(Workshop& workshop, std::span<const Candidate> candidates);
-  // These throw bad_variant.
+  // These throw bad_variant. The second leaves the loading to whichever process runs the variant.
   [[nodiscard]] Runnable load(const Space& space, const Candidate& candidate, const Bytes& binary) const;
   [[nodiscard]] Runnable load_built(const Workshop& workshop, const Space& space,
                                     const Candidate& candidate) const;
@@ -58,14 +74,12 @@ class Engine {
 
  private:
   Options options_;
+  std::shared_ptr<Shared> shared_;
   std::shared_ptr<Device> device_;
   const Backend& backend_;
-  Store store_;
-  Bundle bundled_;
   std::mutex mutex_;
   std::unique_ptr<Compiler> compiler_;
   std::string why_no_compiler_;
-  std::atomic<int> compiled_ = 0;
   std::optional<double> bandwidth_gbs_;
 };
 

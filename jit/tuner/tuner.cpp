@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "jit/tuner/buckets.hpp"
-#include "jit/tuner/dispatcher.hpp"
 #include "jit/tuner/engine.hpp"
-#include "jit/tuner/resolve.hpp"
+#include "jit/tuner/prepare.hpp"
 #include "kiln/request.hpp"
 
 namespace kiln {
@@ -35,17 +34,7 @@ std::vector<Candidate> sample(const Task& task, const detail::Space& space, int 
 
 Tuner::Tuner(Options options) : engine_(std::make_shared<detail::Engine>(std::move(options))) {}
 
-AnyPrepared Tuner::prepare(const Task& task) {
-  const auto lock = engine_->lock();
-  engine_->device()->check_ready();
-  detail::Workshop workshop = engine_->workshop(task);
-  std::vector<detail::Winner> winners;
-  for (const std::int64_t extent : detail::bucket_extents(task.extent))
-    winners.push_back(resolve(*engine_, workshop, extent));
-  return AnyPrepared(std::make_shared<detail::Dispatcher>(engine_->device(), task, winners,
-                                                          workshop.workspace_bytes(task.extent.max),
-                                                          engine_->options().streams));
-}
+AnyPrepared Tuner::prepare(const Task& task) { return detail::prepare(*engine_, task); }
 
 Result Tuner::tune_matmul(std::int64_t m, std::int64_t n, std::int64_t k) {
   return prepare(make_task({"matmul", "f32", {{"m", m}, {"n", n}, {"k", k}}})).results().front();

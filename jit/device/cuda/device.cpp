@@ -2,6 +2,8 @@
 // neither waits for the caller's kernels nor joins a capture of theirs.
 #include "jit/device/cuda/device.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <limits>
 #include <mutex>
@@ -116,6 +118,26 @@ class CudaDevice final : public Device {
     api_->check(api_->is_capturing(nullptr, &capturing), "use the GPU now");
   }
 
+  void wait_for_caller() override {
+    const Working working(*context_);
+    check_ready();
+    api_->check(api_->stream_wait(nullptr), "wait for the default stream");
+  }
+
+  [[nodiscard]] bool is_lost() override {
+    try {
+      const Working working(*context_);
+      return is_sticky(api_->stream_wait(copies_.get()));
+    } catch (const Error&) {
+      return true;
+    }
+  }
+
+  [[nodiscard]] std::string driver_file() const override {
+    Dl_info found{};
+    return dladdr(reinterpret_cast<void*>(api_->init), &found) != 0 ? found.dli_fname : "";
+  }
+
   // A copy reads and writes each byte once, and is large enough to pass through the cache several times.
   std::optional<double> measure_bandwidth() override {
     const std::size_t cache = gpu_.info.cache_bytes.empty() ? 0 : gpu_.info.cache_bytes.back();
@@ -141,10 +163,8 @@ class CudaDevice final : public Device {
  private:
   template <class Function, class To, class From>
   void transfer(const char* doing, Function function, To to, From from, std::size_t bytes) {
-    const Working working(*context_);
-    check_ready();
-    api_->check(api_->stream_wait(nullptr), doing);
     if (bytes == 0) return;
+    const Working working(*context_);
     api_->check(function(to, from, bytes, copies_.get()), doing);
     api_->check(api_->stream_wait(copies_.get()), doing);
   }

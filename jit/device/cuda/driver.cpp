@@ -41,12 +41,6 @@ Driver load_driver() {
   return api;
 }
 
-// After these the driver answers every call with the same status.
-bool is_sticky(int status) {
-  return status == illegal_address || status == launch_timeout || status == failed_assert ||
-         status == ecc_uncorrectable || (status >= stack_error && status <= launch_failed);
-}
-
 bool blames_arguments(int status) {
   return status == invalid_value || status == out_of_resources || status == invalid_image ||
          status == no_binary || status == invalid_source;

@@ -108,6 +108,12 @@ using Address = unsigned long long;
 KILN_DRIVER_CONSTANTS(KILN_DECLARE)
 #undef KILN_DECLARE
 
+// After these the driver answers every call with the same status.
+constexpr bool is_sticky(int status) {
+  return status == illegal_address || status == launch_timeout || status == failed_assert ||
+         status == ecc_uncorrectable || (status >= stack_error && status <= launch_failed);
+}
+
 struct Driver {
 #define KILN_DECLARE(member, symbol, ...) std::add_pointer_t<int(__VA_ARGS__)> member = nullptr;
   KILN_DRIVER_FUNCTIONS(KILN_DECLARE)

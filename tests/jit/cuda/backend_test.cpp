@@ -77,6 +77,7 @@ struct Counters {
 
   [[nodiscard]] int last() const {
     std::array<int, 4> values{};
+    device->wait_for_caller();
     device->read(values.data(), memory->data(), 16);
     return values.back();
   }

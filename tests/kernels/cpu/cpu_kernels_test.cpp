@@ -10,7 +10,7 @@
 #include "jit/compile/source.hpp"
 #include "jit/device/backend.hpp"
 #include "jit/device/cpu/isa.hpp"
-#include "jit/measure/rig.hpp"
+#include "jit/measure/local_rig.hpp"
 #include "jit/search/space.hpp"
 #include "kiln/kiln.hpp"
 #include "tests/kernels/cpu/foreign.hpp"
@@ -53,7 +53,7 @@ void check_defaults(detail::Device& device, detail::Compiler& compiler, const De
     const Plan plan = space.plan(candidate);
     const auto workload = std::make_shared<Workload>(task.workload(space.extent(), 5));
     for (Case& each : workload->cases) each.call.resize(ForeignDevice::call_bytes);
-    detail::Rig rig(device, workload, family.workspace(space.extent(), limits), false);
+    detail::LocalRig rig(device, workload, family.workspace(space.extent(), limits), false);
     try {
       const Bytes binary = compiler.compile(detail::variant_source(family, candidate.point, plan.count, {}));
       EXPECT_LT(rig.check({device.load(binary, plan), [&](std::int64_t) { return plan; }, family.precision}),

@@ -1,4 +1,4 @@
-#include "jit/measure/rig.hpp"
+#include "jit/measure/local_rig.hpp"
 
 #include <fmt/format.h>
 
@@ -13,7 +13,8 @@ constexpr std::size_t compared_input_bytes = std::size_t{4} << 20;
 
 }  // namespace
 
-Rig::Rig(Device& device, std::shared_ptr<const Workload> workload, std::size_t workspace_bytes, bool cold)
+LocalRig::LocalRig(Device& device, std::shared_ptr<const Workload> workload, std::size_t workspace_bytes,
+                   bool cold)
     : device_(device),
       workload_(std::move(workload)),
       workspace_array_{"the workspace", 0, workspace_bytes, {}},
@@ -33,7 +34,7 @@ Rig::Rig(Device& device, std::shared_ptr<const Workload> workload, std::size_t w
   }
 }
 
-double Rig::check(const Runnable& variant) {
+double LocalRig::check(const Runnable& variant) {
   double nmse = 0;
   for (Staged& staged : cases_) {
     try {
@@ -50,7 +51,7 @@ double Rig::check(const Runnable& variant) {
   return nmse;
 }
 
-double Rig::check_case(const Runnable& variant, Staged& staged) {
+double LocalRig::check_case(const Runnable& variant, Staged& staged) {
   workspace_.reset();
   std::vector<Bytes> before;
   for (const GuardedArray& output : staged.outputs) {
@@ -60,7 +61,8 @@ double Rig::check_case(const Runnable& variant, Staged& staged) {
   for (const GuardedArray& array : weights_) array.point(staged.call);
   for (const GuardedArray& array : staged.inputs) array.point(staged.call);
   const Plan plan = variant.plan(staged.source->extent);
-  device_.run([&](Stream stream) { variant.module->launch(plan, staged.call.data(), stream); });
+  const Module& module = *module_of(device_, variant);
+  device_.run([&](Stream stream) { module.launch(plan, staged.call.data(), stream); });
 
   workspace_.check_guards();
   for (const GuardedArray& array : weights_) array.check_unchanged(compared_weight_bytes);
@@ -74,17 +76,18 @@ double Rig::check_case(const Runnable& variant, Staged& staged) {
   return nmse;
 }
 
-double Rig::time(const Runnable& variant, int launches) {
+double LocalRig::time(const Runnable& variant, int launches) {
   Staged& staged = cases_.front();
   const Plan plan = variant.plan(staged.source->extent);
   for (std::size_t i = 0; i < staged.outputs.size(); ++i) {
     if (!staged.source->outputs[i].array.pattern.empty()) staged.outputs[i].reset();
   }
+  const Module& module = *module_of(device_, variant);
   const double total = device_.time([&](Stream stream) {
     for (int launch = 0; launch < launches; ++launch) {
       next_copy_ = (next_copy_ + 1) % copies_;  // check() leaves copy 0 warm
       for (const GuardedArray& array : weights_) array.point(staged.call, next_copy_);
-      variant.module->launch(plan, staged.call.data(), stream);
+      module.launch(plan, staged.call.data(), stream);
     }
   });
   return total / launches;
