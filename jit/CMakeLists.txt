@@ -1,12 +1,13 @@
 find_package(cereal REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(range-v3 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
 
 # A program links these statically where it can, so that it runs on a machine without them. A shared library
 # cannot, since distributions do not build their archives as position-independent code.
-foreach(name xxhash zstd boost_context)
+foreach(name xxhash zstd z boost_context)
   find_library(KILN_ARCHIVE_${name} NAMES lib${name}.a ${name} HINTS ${Boost_LIBRARY_DIRS} REQUIRED)
   find_library(KILN_LIBRARY_${name} NAMES ${name} HINTS ${Boost_LIBRARY_DIRS} REQUIRED)
   list(APPEND small_libraries
@@ -32,7 +33,7 @@ target_compile_options(kiln PRIVATE -ffp-contract=off)
 target_link_libraries(
   kiln
   PUBLIC kiln::headers
-  PRIVATE cereal::cereal fmt::fmt range-v3::range-v3 OpenMP::OpenMP_CXX Threads::Threads
+  PRIVATE cereal::cereal fmt::fmt nlohmann_json::nlohmann_json range-v3::range-v3 OpenMP::OpenMP_CXX Threads::Threads
           ${small_libraries} ${CMAKE_DL_LIBS})
 # Hundreds of small policy functions that no launch spends its time in, and that take long to optimize.
 set_source_files_properties(operations/registered/fused.cpp PROPERTIES COMPILE_OPTIONS -Og)
