@@ -7,6 +7,7 @@ namespace kiln::detail {
 namespace {
 
 constexpr double f32_unit = 0x1p-24;
+constexpr double f16_unit = 0x1p-11;
 
 struct Logit {
   double value;
@@ -54,16 +55,23 @@ std::vector<Estimate> attention_reference(std::span<const float> q, std::span<co
     for (std::size_t t = 0; t < tokens.size(); ++t) value += weights[t] / total * tokens[t].value[i];
     double squares = 0;
     double from_logits = 0;
+    double value_squares = 0;
     for (std::size_t t = 0; t < tokens.size(); ++t) {
       const double weight = weights[t] / total;
       squares += std::pow(weight * tokens[t].value[i], 2);
+      value_squares += std::pow(tokens[t].count * tokens[t].value[i], 2);
       from_logits += std::pow(weight * logits[t].sigma * (tokens[t].value[i] - value), 2);
     }
     // Each addition rounds a running sum of about this size. Kernels may drop weights below 2^-64.
     const double from_sums =
         f32_unit * (std::abs(value) + std::sqrt(squares)) * (1 + 0.5 * std::sqrt(roundings)) + 0x1p-50;
     out[i].value = value;
-    out[i].variance.fill(from_logits + from_sums * from_sums);
+    const double exact = from_logits + from_sums * from_sums;
+    // Weights rounded to F16, whose subnormals have a fixed step, over a total that may or may not be of
+    // those.
+    const double f16 = exact + f16_unit * f16_unit * (squares + value * value) / 3 +
+                       0x1p-50 * value_squares / (total * total);
+    out[i].variance = {exact, f16, f16};
   }
   return out;
 }

@@ -1,4 +1,4 @@
-// One head of attention in double precision, with the error that F32 arithmetic explains.
+// One head of attention in double precision, with the error that each Precision explains.
 #pragma once
 
 #include <span>

@@ -62,7 +62,8 @@ Estimate dot_reference(std::span<const float> weights, std::span<const float> x,
 }
 
 double slack_for(std::size_t outputs, std::int64_t k) {
-  return 2.5 + 24 / std::min(static_cast<double>(outputs), std::ceil(static_cast<double>(k) / 32));
+  const double freedom = std::min(static_cast<double>(outputs), std::ceil(static_cast<double>(k) / 32));
+  return 2.5 + 24 / std::max(freedom, 1.0);
 }
 
 }  // namespace kiln::detail

@@ -7,9 +7,16 @@ namespace {
 
 const std::vector<detail::RegisteredOperation>& registry() {
   static const std::vector<detail::RegisteredOperation> all = {
-      detail::registered_matmul(),      detail::registered_rmsnorm(),   detail::registered_rmsnorm_matmul(),
-      detail::registered_qkv(),         detail::registered_swiglu(),    detail::registered_matmul_id(),
-      detail::registered_rope_append(), detail::registered_attention(),
+      detail::registered_matmul(),
+      detail::registered_rmsnorm(),
+      detail::registered_rmsnorm_matmul(),
+      detail::registered_qkv(),
+      detail::registered_swiglu(),
+      detail::registered_matmul_id(),
+      detail::registered_rope_append(),
+      detail::registered_attention(),
+      detail::registered_prefill_attention(),
+      detail::registered_convolution(),
   };
   return all;
 }

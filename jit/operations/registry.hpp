@@ -37,5 +37,7 @@ RegisteredOperation registered_rmsnorm_matmul();
 RegisteredOperation registered_qkv();
 RegisteredOperation registered_swiglu();
 RegisteredOperation registered_matmul_id();
+RegisteredOperation registered_convolution();
+RegisteredOperation registered_prefill_attention();
 
 }  // namespace kiln::detail

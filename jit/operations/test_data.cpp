@@ -94,6 +94,7 @@ float extreme_value(std::int64_t kind, std::int64_t position, float level, Rando
 }
 
 std::size_t matrix_bytes(Element element, std::int64_t rows, std::int64_t width, std::int64_t stride) {
+  if (rows == 0 || width == 0) return 0;
   return static_cast<std::size_t>(((rows - 1) * stride + width) * bytes_of(element));
 }
 
@@ -131,7 +132,10 @@ std::vector<float> TestWeights::row(std::int64_t index) const {
 Array TestWeights::array(std::string name, std::size_t pointer_offset, Layout layout) const {
   Bytes pattern(packed_bytes(format_, layout, period_, k_));
   pack(format_, layout, period_, k_, rows_.data(), pattern.data());
-  return {std::move(name), pointer_offset, packed_bytes(format_, layout, n_, k_), std::move(pattern)};
+  // In a batch, n counts the rows of all the matrices, and may pass what one may have.
+  const std::size_t bytes = layout == Layout::gguf ? row_bytes_ * static_cast<std::size_t>(n_)
+                                                   : packed_bytes(format_, layout, n_, k_);
+  return {std::move(name), pointer_offset, bytes, std::move(pattern)};
 }
 
 TestMatrix::TestMatrix(Element element, std::int64_t rows, std::int64_t width, Values values, float scale,

@@ -42,8 +42,11 @@ Model one_operation(const Arguments& arguments, DefaultShape default_shape) {
     refuse("--context and --kv-type are for models; with --op, give --shape context=N and --quant");
   const OperationInfo& info = find_operation(*arguments.op);
   const Fields& defaults = default_shape == DefaultShape::small ? info.small_shape : info.typical_shape;
-  const Fields given = spelled_as(defaults, arguments.shape, "shape key");
-  const std::string extent = typical_task(info.name).extent_name;
+  const Task typical = typical_task(info.name);
+  Fields known = shape_of(typical);
+  known.insert(known.end(), typical.settings.begin(), typical.settings.end());
+  const Fields given = spelled_as(known, arguments.shape, "shape key");
+  const std::string& extent = typical.extent_name;
   if (!arguments.batches.empty() && std::ranges::count(given, extent, &Field::name) != 0) {
     refuse(fmt::format("give {} in --shape or as --batch, but not both", extent));
   }
@@ -56,6 +59,9 @@ Model one_operation(const Arguments& arguments, DefaultShape default_shape) {
     const auto found = std::ranges::find(given, field.name, &Field::name);
     request.fields.push_back(found != given.end() ? *found : field);
     if (found == given.end()) assumed.push_back(field);
+  }
+  for (const Field& field : given) {
+    if (std::ranges::count(defaults, field.name, &Field::name) == 0) request.fields.push_back(field);
   }
   if (!assumed.empty()) note(fmt::format("{}: using {}", info.name, to_string(assumed)));
 

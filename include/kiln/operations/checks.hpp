@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@ namespace kiln::detail {
 
 struct Checks {
   static constexpr std::int64_t max_size = std::int64_t{1} << 24;
+  static constexpr std::int64_t max_elements = std::int64_t{1} << 40;  // of one tensor
 
   std::string_view operation;
 
@@ -28,9 +30,25 @@ struct Checks {
            " and " + std::to_string(largest));
   }
 
-  void rows(Range m) const {
-    size("m", m.min, 0);
-    size("m", m.max, m.min);
+  void range(const char* what, Range extent) const {
+    size(what, extent.min, 0);
+    size(what, extent.max, extent.min);
+  }
+
+  void rows(Range m) const { range("m", m); }
+
+  // An empty axis counts as 1, since offsets along the others are still computed.
+  void elements(const char* tensor, std::initializer_list<std::int64_t> sizes) const {
+    double count = 1;
+    for (const std::int64_t each : sizes) count *= static_cast<double>(most<std::int64_t>(each, 1));
+    if (count > static_cast<double>(max_elements))
+      refuse(std::string(tensor) + " is too large: its sizes multiply to more than 2^40 elements");
+  }
+
+  void multiple_of(const char* what, std::int64_t size, const char* step_name, std::int64_t step) const {
+    if (size % step == 0) return;
+    refuse(std::string(what) + "=" + std::to_string(size) + " is no multiple of " + step_name + "=" +
+           std::to_string(step));
   }
 
   void whole_blocks(std::int64_t k, std::string_view quant, int block_weights) const {

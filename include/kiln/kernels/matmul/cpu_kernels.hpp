@@ -2,10 +2,11 @@
 #pragma once
 
 #include "kiln/kernels/matmul/dense.hpp"
+#include "kiln/kernels/matmul/gemm.hpp"
 #include "kiln/kernels/matmul/tile.hpp"
 
 namespace kiln::cpu {
 
-using MatMulKernels = Kernels<Int8Tile, FloatTile, RowDot, Outer>;
+using MatMulKernels = Kernels<Int8Tile, FloatTile, DirectGemm, PackedGemm, RowDot, Outer>;
 
 }  // namespace kiln::cpu

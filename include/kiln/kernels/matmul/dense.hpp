@@ -26,7 +26,7 @@ struct DensePolicy : MatMulPolicy<Tuning> {
 
   template <class Quant>
   static constexpr bool handles(const Site& site) {
-    return site.problem.layout == Reads;
+    return site.problem.layout == Reads && is_plain(site.problem);
   }
 
   template <class Quant>

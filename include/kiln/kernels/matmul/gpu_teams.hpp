@@ -39,7 +39,7 @@ struct TeamKernel : KernelPolicy<MatMulSignature, Tuning, DeviceKind::gpu> {
 
   template <class Q>
   static constexpr bool handles(const Site& site) {
-    return site.problem.layout == Layout::gguf;
+    return site.problem.layout == Layout::gguf && is_plain(site.problem);
   }
 
   // Leaves out tunings in which a whole warp, pass, buffer or half of a tile would have nothing to do.

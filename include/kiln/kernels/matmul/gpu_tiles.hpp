@@ -15,7 +15,7 @@ struct TileKernel : KernelPolicy<MatMulSignature, Tuning, DeviceKind::gpu> {
 
   template <class Q>
   static constexpr bool handles(const Site& site) {
-    return site.problem.layout == Layout::gguf;
+    return site.problem.layout == Layout::gguf && is_plain(site.problem);
   }
 
  protected:
