@@ -52,6 +52,7 @@ struct CacheRecord {
   std::string contract_hash;
 
   // The search behind it.
+  std::string why;  // it was started
   double seconds_spent = 0;
   bool exhausted = false;
   std::vector<CacheTrial> trials;
@@ -71,7 +72,7 @@ struct CacheReport {
   std::uint64_t records = 0;
   std::uint64_t binaries = 0;
   std::uint64_t unused_binaries = 0;  // that no record names
-  std::uint64_t leftovers = 0;        // of interrupted writes
+  std::uint64_t leftovers = 0;        // of killed processes, and damaged entries that were set aside
   std::uint64_t bytes = 0;            // on disk
   std::vector<CacheFault> damaged;
   std::vector<CacheFault> skipped;  // of a newer format, or not readable by this user
@@ -87,9 +88,9 @@ struct CacheRemoval {
   std::vector<CacheFault> skipped;  // left untouched
 };
 
-// Removes leftovers, damaged entries and binaries that no record names. Like clear_cache, it refuses a
-// bundle.
-CacheRemoval prune_cache(const std::string& folder);
+// Removes leftovers, damaged entries and binaries that no record names; then, past a limit that is not 0,
+// the least recently used binaries and records. Like clear_cache, it refuses a bundle.
+CacheRemoval prune_cache(const std::string& folder, std::uint64_t limit_bytes = 0);
 // Removes kiln's own files, and nothing else that the folder holds.
 CacheRemoval clear_cache(const std::string& folder);
 
@@ -101,10 +102,31 @@ struct CacheMerge {
 
 // Both add `sources` (folders or bundles) to what the destination holds, and create it if need be. Of two
 // records with one key the faster stays if they were built from the same things, and else the later one.
-CacheMerge merge_into_cache(const std::vector<std::string>& sources, const std::string& folder);
-CacheMerge merge_into_bundle(const std::vector<std::string>& sources, const std::string& file);
+// Like extract_binaries, they refuse a folder that other users can write, unless that is allowed.
+CacheMerge merge_into_cache(const std::vector<std::string>& sources, const std::string& folder,
+                            bool allow_shared = false);
+CacheMerge merge_into_bundle(const std::vector<std::string>& sources, const std::string& file,
+                             bool allow_shared = false);
 
 // Writes the records' binaries into `folder`, as .cubin or .so files, and returns their paths.
-std::vector<std::string> extract_binaries(const std::string& path, const std::string& folder);
+std::vector<std::string> extract_binaries(const std::string& path, const std::string& folder,
+                                          bool allow_shared = false);
+
+// One part of a record's key, or of what it was built from, that is not what it was.
+struct KeyChange {
+  std::string
+      part;  // such as "n", "layout", "device", "target", "compiler", "source FILE" or "axis KERNEL.NAME"
+  std::string before;
+  std::string now;
+};
+
+// What Tuner::explain says of one bucket.
+struct Explanation {
+  std::string problem;
+  bool served = false;  // whether what is stored would serve it, with no search
+  std::string why;      // in a sentence, with the changes
+  std::vector<KeyChange> changes;
+  std::optional<CacheRecord> record;  // the one that serves it, or else that the changes are counted from
+};
 
 }  // namespace kiln

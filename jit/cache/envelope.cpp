@@ -32,7 +32,7 @@ constexpr int compression_level = 9;
 
 std::size_t largest_payload(EntryKind kind) {
   if (kind == EntryKind::record) return std::size_t{16} << 20U;
-  return kind == EntryKind::binary ? std::size_t{256} << 20U : std::size_t{2} << 30U;
+  return kind == EntryKind::bundle ? std::size_t{2} << 30U : std::size_t{256} << 20U;
 }
 
 ByteView view(std::string_view text) { return std::as_bytes(std::span(text)); }

@@ -16,7 +16,7 @@ namespace kiln::detail {
 // Raised only for a change that older readers cannot skip. Appending a field is no such change.
 inline constexpr std::uint32_t format_version = 1;
 
-enum class EntryKind : std::uint32_t { record = 1, binary = 2, bundle = 3 };
+enum class EntryKind : std::uint32_t { record = 1, binary = 2, bundle = 3, advisor = 16, samples = 17 };
 
 // Its message does not name the file.
 class BadEntry : public std::runtime_error {

@@ -102,6 +102,7 @@ void replace_file(const fs::path& file, std::span<const std::byte> contents, Per
   try {
     struct stat old = {};
     if (inherits && ::stat(file.c_str(), &old) == 0) output.set_mode(old.st_mode & 0777U);
+    if (permissions == Permissions::all_read) output.set_mode(0644);
     output.write(contents);
     output.flush();
     output.close();

@@ -33,6 +33,7 @@ class OpenFile {
 
 enum class Permissions {
   owner_writes,  // whatever the umask allows others
+  all_read,      // whatever the umask
   inherited,     // those of the file that is replaced, or else the umask's
 };
 

@@ -1,21 +1,23 @@
 #include "jit/cache/folder.hpp"
 
 #include <fmt/core.h>
-#include <grp.h>
-#include <pwd.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
+#include <optional>
 #include <string_view>
 #include <system_error>
 #include <thread>
 
 #include "jit/cache/archive.hpp"
 #include "jit/cache/file_io.hpp"
+#include "jit/cache/layout.hpp"
+#include "jit/cache/permissions.hpp"
+#include "jit/cache/turn.hpp"
+#include "jit/support/stopwatch.hpp"
 #include "kiln/cache.hpp"
 
 namespace kiln::detail {
@@ -23,48 +25,25 @@ namespace {
 
 using Path = Folder::Path;
 
-constexpr std::string_view records_folder = "records";
-constexpr std::string_view binaries_folder = "binaries";
-constexpr std::string_view record_suffix = ".record";
-constexpr std::string_view binary_suffix = ".binary";
 constexpr int write_attempts = 6;
 
-// Sorted. A folder that is missing, or vanishes meanwhile, is empty.
+// A folder that is missing, or vanishes meanwhile, is empty.
 std::vector<Path> children(const Path& folder) {
   std::vector<Path> found;
   std::error_code error;
   for (std::filesystem::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
     found.push_back(at->path());
   }
-  std::ranges::sort(found);
   return found;
+}
+
+std::vector<Path> sorted(std::vector<Path> paths) {
+  std::ranges::sort(paths, {}, [](const Path& path) -> const std::string& { return path.native(); });
+  return paths;
 }
 
 bool is_entry(const Path& file, std::string_view suffix) {
   return file.extension() == suffix && is_digest(file.stem().string());
-}
-
-void make_folders(const Path& folder, mode_t mode) {
-  if (::mkdir(folder.c_str(), mode) == 0 || errno == EEXIST) return;
-  if (errno == ENOENT && folder.has_parent_path()) {
-    make_folders(folder.parent_path(), mode);
-    if (::mkdir(folder.c_str(), mode) == 0 || errno == EEXIST) return;
-  }
-  throw std::system_error(errno, std::generic_category());
-}
-
-// Many systems give each user a group of their own, and then let it write to all that they make.
-bool group_is_only_its_owner(const struct stat& status) {
-  std::array<char, 4096> user_text = {};
-  std::array<char, 4096> group_text = {};
-  passwd user = {};
-  group owners = {};
-  passwd* found_user = nullptr;
-  group* found_group = nullptr;
-  ::getpwuid_r(status.st_uid, &user, user_text.data(), user_text.size(), &found_user);
-  ::getgrgid_r(status.st_gid, &owners, group_text.data(), group_text.size(), &found_group);
-  return found_user != nullptr && found_group != nullptr && user.pw_gid == status.st_gid &&
-         std::string_view(user.pw_name) == owners.gr_name && owners.gr_mem[0] == nullptr;
 }
 
 // A shared file system's passing faults, and a prune that takes the folder or the unfinished file away.
@@ -72,38 +51,66 @@ bool may_pass(const std::error_code& error) {
   return error.value() == ENOENT || error.value() == ESTALE || error.value() == EBUSY;
 }
 
-void refuse_newer(EntryKind kind, const Path& file) {
+EntryKind kind_of(const Path& entry) {
+  return entry.extension() == record_suffix ? EntryKind::record : EntryKind::binary;
+}
+
+// Of `file`, taken for that entry.
+std::optional<BadEntry> fault_of(const Path& entry, const Path& file) {
   try {
-    read_sealed(kind, file.stem().string(), file);
+    read_sealed(kind_of(entry), entry.stem().string(), file);
+    return std::nullopt;
   } catch (const BadEntry& bad) {
-    if (bad.fault() == BadEntry::Fault::newer) throw;
+    return bad;
   }
+}
+
+bool is(const std::optional<BadEntry>& bad, BadEntry::Fault fault) { return bad && bad->fault() == fault; }
+
+void set_aside_if_damaged(const Path& entry) {
+  if (!is(fault_of(entry, entry), BadEntry::Fault::damaged)) return;
+  const Path aside = Path(entry).replace_extension(set_aside_suffix);
+  if (::rename(entry.c_str(), aside.c_str()) != 0) return;
+  // Another process may have rebuilt it just now.
+  if (!fault_of(entry, aside)) ::rename(aside.c_str(), entry.c_str());
 }
 
 }  // namespace
 
 std::string Folder::refusal() const {
-  struct stat status = {};
-  if (::stat(root_.c_str(), &status) != 0) return {};
-  const bool world = (status.st_mode & S_IWOTH) != 0;
-  const bool strangers = (status.st_mode & S_IWGRP) != 0 && !group_is_only_its_owner(status);
-  if (!world && !strangers) return {};
-  return fmt::format(
-      "other users can write to {}, and a cache holds code; choose a private folder, or take their "
-      "permission away with `chmod go-w`",
-      root_.string());
+  for (const Path& folder : {root_, root_ / binaries_folder, root_ / records_folder}) {
+    if (mode_if_shared(folder)) {
+      return fmt::format(
+          "other users can write to {}, and a cache holds code; choose a private folder, take their "
+          "permission away with `chmod go-w`, or trust them with --allow-shared-cache",
+          folder.string());
+    }
+    if (folder == root_ && is_private(root_)) break;
+  }
+  return {};
 }
 
+// Only the root is private, so that one chmod shares the cache for reading.
+void Folder::make_root() const { make_folders(root_, 0700, false); }
+
 Path Folder::record_file(const RecordKey& key) const {
-  return root_ / records_folder / problem_digest_of(key) / digest_of(key).append(record_suffix);
+  return root_ / problem_folder(key) / digest_of(key).append(record_suffix);
 }
 
 Path Folder::binary_file(const std::string& key) const {
   return root_ / binaries_folder / std::string(key).append(binary_suffix);
 }
 
-std::vector<Path> Folder::related_files(const RecordKey& key) const {
-  std::vector<Path> files = children(record_file(key).parent_path());
+Path Folder::turn_file(const RecordKey& key) const { return root_ / digest_of(key).append(turn_suffix); }
+
+std::vector<Path> Folder::problems_in(const Path& operation) {
+  std::vector<Path> folders = children(operation);
+  std::erase_if(folders, [](const Path& folder) { return !is_problem_folder(folder); });
+  return folders;
+}
+
+std::vector<Path> Folder::records_in(const Path& problem) {
+  std::vector<Path> files = sorted(children(problem));
   std::erase_if(files, [](const Path& file) { return !is_entry(file, record_suffix); });
   return files;
 }
@@ -111,17 +118,27 @@ std::vector<Path> Folder::related_files(const RecordKey& key) const {
 Folder::Listing Folder::list() const {
   Listing listing;
   const auto gather = [&](const Path& folder, std::string_view suffix, std::vector<Path>& entries) {
-    for (const Path& file : children(folder)) {
+    for (const Path& file : sorted(children(folder))) {
       if (is_entry(file, suffix)) entries.push_back(file);
-      if (is_leftover(file)) listing.leftovers.push_back(file);
+      if (is_leftover(file) || is_entry(file, set_aside_suffix)) listing.leftovers.push_back(file);
     }
     listing.folders.push_back(folder);
   };
   gather(root_ / binaries_folder, binary_suffix, listing.binaries);
-  for (const Path& problem : children(root_ / records_folder)) {
-    if (is_digest(problem.filename().string())) gather(problem, record_suffix, listing.records);
+  for (const Path& operation : sorted(children(root_ / records_folder))) {
+    const std::vector<Path> problems = sorted(problems_in(operation));
+    for (const Path& problem : problems) gather(problem, record_suffix, listing.records);
+    listing.folders.push_back(operation);
   }
   listing.folders.push_back(root_ / records_folder);
+  for (const Path& file : sorted(children(root_ / journal_folder))) {
+    if (file.extension() == ".note" || file.extension() == ".running") listing.journal.push_back(file);
+    if (is_leftover(file)) listing.leftovers.push_back(file);
+  }
+  listing.folders.push_back(root_ / journal_folder);
+  for (const Path& file : sorted(children(root_))) {
+    if (is_entry(file, turn_suffix)) listing.turns.push_back(file);
+  }
   return listing;
 }
 
@@ -135,25 +152,43 @@ Bytes Folder::read_binary(const Path& file) {
   return read_sealed(EntryKind::binary, file.stem().string(), file);
 }
 
-void Folder::write_record(const Record& record) const {
-  write(EntryKind::record, record_file(record.key), encode(record));
+std::uint64_t Folder::write_record(const Record& record) const {
+  return write(record_file(record.key), encode(record));
 }
 
-void Folder::write_binary(const std::string& key, const Bytes& binary) const {
+std::uint64_t Folder::write_binary(const std::string& key, const Bytes& binary) const {
   if (!is_digest(key)) throw std::system_error(EINVAL, std::generic_category());
-  write(EntryKind::binary, binary_file(key), binary);
+  return write(binary_file(key), binary);
 }
 
-void Folder::write(EntryKind kind, const Path& file, const Bytes& payload) const {
-  refuse_newer(kind, file);
-  const Bytes sealed = seal(kind, file.stem().string(), payload);
+bool Folder::is_protected(const Path& entry) {
+  const std::optional<BadEntry> bad = fault_of(entry, entry);
+  return bad && bad->is_protected();
+}
+
+void Folder::set_aside_damage() const {
+  const Stopwatch clock;
+  const Listing listing = list();
+  for (const std::vector<Path>* entries : {&listing.binaries, &listing.records}) {
+    for (const Path& entry : *entries) {
+      if (clock.seconds() < 1) set_aside_if_damaged(entry);
+    }
+  }
+}
+
+std::uint64_t Folder::write(const Path& entry, const Bytes& payload) const {
+  const std::optional<BadEntry> old = fault_of(entry, entry);
+  if (is(old, BadEntry::Fault::newer)) throw BadEntry(*old);
+  if (is(old, BadEntry::Fault::damaged)) set_aside_if_damaged(entry);
+  const Bytes sealed = seal(kind_of(entry), entry.stem().string(), payload);
   for (int attempt = 1;; ++attempt) {
     try {
-      // Only the root is private, so that one chmod shares the cache for reading.
-      make_folders(root_, 0700);
-      make_folders(file.parent_path(), 0755);
-      replace_file(file, sealed, Permissions::owner_writes);
-      return;
+      make_root();
+      // Those who share the root must be able to read and replace what is in it.
+      const std::optional<mode_t> shared = mode_if_shared(root_);
+      make_folders(entry.parent_path(), shared ? *shared & 02777U : 0755, shared.has_value());
+      replace_file(entry, sealed, shared ? Permissions::all_read : Permissions::owner_writes);
+      return sealed.size();
     } catch (const std::system_error& error) {
       if (attempt == write_attempts || !may_pass(error.code())) throw;
       std::this_thread::sleep_for(std::chrono::milliseconds(attempt * attempt));

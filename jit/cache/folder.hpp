@@ -1,8 +1,7 @@
-// Where a cache folder keeps what:
-//   records/<hash of the problem>/<hash of the key>.record
-//   binaries/<key>.binary
+// A cache folder's entries, as files. layout.hpp gives their names.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <utility>
@@ -21,7 +20,9 @@ class Folder {
   struct Listing {
     std::vector<Path> records;
     std::vector<Path> binaries;
-    std::vector<Path> leftovers;
+    std::vector<Path> leftovers;  // unfinished, or damaged and set aside
+    std::vector<Path> turns;
+    std::vector<Path> journal;
     std::vector<Path> folders;  // innermost first, without the root
   };
 
@@ -30,20 +31,29 @@ class Folder {
   [[nodiscard]] const Path& root() const { return root_; }
   // Why no code may be loaded from it, or nothing.
   [[nodiscard]] std::string refusal() const;
+  void make_root() const;
 
   [[nodiscard]] Path record_file(const RecordKey& key) const;
   [[nodiscard]] Path binary_file(const std::string& key) const;
-  // These two are sorted, and hold only names that kiln gives.
-  [[nodiscard]] std::vector<Path> related_files(const RecordKey& key) const;
+  [[nodiscard]] Path turn_file(const RecordKey& key) const;
+  // These hold only names that kiln gives. All but the first are sorted.
+  [[nodiscard]] static std::vector<Path> problems_in(const Path& operation);
+  [[nodiscard]] static std::vector<Path> records_in(const Path& problem);
   [[nodiscard]] Listing list() const;
 
   [[nodiscard]] Record read_record(const Path& file) const;
   [[nodiscard]] static Bytes read_binary(const Path& file);
-  void write_record(const Record& record) const;
-  void write_binary(const std::string& key, const Bytes& binary) const;
+  // Both return the file's size.
+  std::uint64_t write_record(const Record& record) const;
+  std::uint64_t write_binary(const std::string& key, const Bytes& binary) const;
+
+  // Whether an entry is of a newer format, or cannot be read.
+  [[nodiscard]] static bool is_protected(const Path& entry);
+  // Renames damaged entries, so that they are kept for a look but never read again. It stops after a second.
+  void set_aside_damage() const;
 
  private:
-  void write(EntryKind kind, const Path& file, const Bytes& payload) const;
+  [[nodiscard]] std::uint64_t write(const Path& entry, const Bytes& payload) const;
 
   Path root_;
 };

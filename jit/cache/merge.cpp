@@ -1,13 +1,13 @@
-// Merging caches and bundles into one another.
+#include "jit/cache/merge.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <system_error>
-#include <tuple>
 
 #include "jit/cache/archive.hpp"
 #include "jit/cache/folder.hpp"
+#include "jit/cache/record_set.hpp"
 #include "jit/cache/survey.hpp"
 #include "kiln/cache.hpp"
 #include "kiln/error.hpp"
@@ -15,45 +15,9 @@
 namespace kiln {
 namespace {
 
+using detail::is_candidate;
 using detail::Record;
-
-bool is_candidate(const Record& record) { return record.key.device.empty(); }
-
-bool replaces(const Record& later, const Record& earlier) {
-  const auto built_from = [](const Record& record) {
-    return std::tie(record.compiler, record.source_hash, record.space_hash, record.contract_hash);
-  };
-  if (built_from(later) != built_from(earlier)) return true;
-  return later.time_us && (!earlier.time_us || *later.time_us < *earlier.time_us);
-}
-
-// One measured record for each key; candidates stand side by side, one for each variant.
-class Records {
- public:
-  // Whether it was taken.
-  bool add(const Record& record) {
-    std::vector<Record>& rivals = by_key_[detail::digest_of(record.key)];
-    const auto rival = std::ranges::find_if(rivals, [&](const Record& other) {
-      return !is_candidate(record) || (other.kernel == record.kernel && other.params == record.params);
-    });
-    if (rival == rivals.end()) {
-      rivals.push_back(record);
-      return true;
-    }
-    if (!replaces(record, *rival)) return false;
-    *rival = record;
-    return true;
-  }
-
-  [[nodiscard]] std::vector<Record> all() const {
-    std::vector<Record> records;
-    for (const auto& [key, rivals] : by_key_) records.insert(records.end(), rivals.begin(), rivals.end());
-    return records;
-  }
-
- private:
-  std::map<std::string, std::vector<Record>> by_key_;
-};
+using detail::RecordSet;
 
 struct Source {
   std::string path;
@@ -61,13 +25,15 @@ struct Source {
 };
 
 // All are read before anything is written, so that a bad one changes nothing.
-std::vector<Source> read_sources(const std::vector<std::string>& paths, CacheMerge& merge) {
+std::vector<Source> read_sources(const detail::MergeSources& given, CacheMerge& merge) {
   std::vector<Source> sources;
-  for (const std::string& path : paths) {
-    const CacheReport& report = sources.emplace_back(Source{path, detail::survey_source(path)}).found.report;
+  for (const std::string& path : given.paths) {
+    const CacheReport& report =
+        sources.emplace_back(Source{path, detail::survey_source(path, given.allow_shared)}).found.report;
     merge.skipped.insert(merge.skipped.end(), report.damaged.begin(), report.damaged.end());
     merge.skipped.insert(merge.skipped.end(), report.skipped.begin(), report.skipped.end());
   }
+  sources.push_back({"memory", {given.in_memory, {.is_bundle = true}}});
   return sources;
 }
 
@@ -82,7 +48,7 @@ void write_entry(const std::filesystem::path& file, CacheMerge& merge, const aut
 }
 
 // Binaries go first, so that no reader meets a record without its binary.
-void copy_into(const detail::Folder& cache, const Source& source, Records& records, CacheMerge& merge) {
+void copy_into(const detail::Folder& cache, const Source& source, RecordSet& records, CacheMerge& merge) {
   for (const auto& binary : source.found.contents.binaries) {
     const std::string& key = binary.first;
     write_entry(cache.binary_file(key), merge,
@@ -103,49 +69,58 @@ void copy_into(const detail::Folder& cache, const Source& source, Records& recor
 
 }  // namespace
 
-CacheMerge merge_into_cache(const std::vector<std::string>& sources, const std::string& folder) {
-  if (detail::is_bundle_path(folder))
-    throw Error(ErrorKind::invalid_input, folder + " is not a cache folder");
-  const detail::Survey present = detail::survey(folder);
-  if (!present.report.refusal.empty()) throw Error(ErrorKind::invalid_input, present.report.refusal);
-  Records records;
+CacheMerge detail::merge_to_folder(const MergeSources& sources, const std::string& folder) {
+  if (is_bundle_path(folder)) throw Error(ErrorKind::invalid_input, folder + " is not a cache folder");
+  const Survey present = survey(folder);
+  if (!sources.allow_shared && !present.report.refusal.empty())
+    throw Error(ErrorKind::invalid_input, present.report.refusal);
+  RecordSet records;
   for (const Record& record : present.contents.records) records.add(record);
 
   CacheMerge merge;
-  for (const Source& source : read_sources(sources, merge))
-    copy_into(detail::Folder(folder), source, records, merge);
-  const CacheReport after = detail::survey(folder).report;
+  for (const Source& source : read_sources(sources, merge)) copy_into(Folder(folder), source, records, merge);
+  const CacheReport after = survey(folder).report;
   merge.records = after.records;
   merge.binaries = after.binaries;
   return merge;
 }
 
-CacheMerge merge_into_bundle(const std::vector<std::string>& sources, const std::string& file) {
-  std::vector<std::string> paths = sources;
-  if (detail::size_on_disk(file) > 0) paths.insert(paths.begin(), file);
+CacheMerge detail::merge_to_bundle(MergeSources sources, const std::string& file) {
+  if (size_on_disk(file) > 0) sources.paths.insert(sources.paths.begin(), file);
   CacheMerge merge;
-  const std::vector<Source> read = read_sources(paths, merge);
-  Records records;
+  const std::vector<Source> read = read_sources(sources, merge);
+  RecordSet records;
   for (const Source& source : read) {
     for (const Record& record : source.found.contents.records) records.add(record);
   }
 
-  detail::Bundle bundle;
+  Bundle bundle;
   for (const Record& record : records.all()) {
+    if (record.kernel.empty()) continue;  // its search has found nothing yet
     const auto holder = std::ranges::find_if(
         read, [&](const Source& source) { return source.found.contents.binaries.contains(record.binary); });
     if (holder != read.end()) {
-      bundle.binaries[record.binary] = detail::load_binary(holder->path, holder->found, record.binary);
+      bundle.binaries[record.binary] = load_binary(holder->path, holder->found, record.binary);
     } else if (!record.binary.empty()) {
-      merge.skipped.push_back({detail::digest_of(record.key), "no source holds its binary; tune it again"});
+      merge.skipped.push_back({digest_of(record.key), "no source holds its binary; tune it again"});
       continue;
     }
     bundle.records.push_back(record);
   }
-  detail::write_bundle(bundle, file);
+  write_bundle(bundle, file);
   merge.records = bundle.records.size();
   merge.binaries = bundle.binaries.size();
   return merge;
+}
+
+CacheMerge merge_into_cache(const std::vector<std::string>& sources, const std::string& folder,
+                            bool allow_shared) {
+  return detail::merge_to_folder({sources, allow_shared}, folder);
+}
+
+CacheMerge merge_into_bundle(const std::vector<std::string>& sources, const std::string& file,
+                             bool allow_shared) {
+  return detail::merge_to_bundle({sources, allow_shared}, file);
 }
 
 }  // namespace kiln

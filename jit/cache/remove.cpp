@@ -6,7 +6,9 @@
 #include <system_error>
 
 #include "jit/cache/folder.hpp"
+#include "jit/cache/limit.hpp"
 #include "jit/cache/survey.hpp"
+#include "jit/cache/turn.hpp"
 #include "kiln/cache.hpp"
 #include "kiln/error.hpp"
 
@@ -39,13 +41,15 @@ CacheRemoval remove_files(std::set<Path> files, const detail::Folder::Listing& l
     if (error)
       throw Error(ErrorKind::failed, fmt::format("cannot remove {}: {}", file.string(), error.message()));
   }
+  // Taking a dead owner's turn and ending it removes its file.
+  for (const Path& file : listing.turns) removal.files += detail::Turn(file, 0).is_mine() ? 1 : 0;
   for (const Path& folder : listing.folders) ::rmdir(folder.c_str());
   return removal;
 }
 
 }  // namespace
 
-CacheRemoval prune_cache(const std::string& folder) {
+CacheRemoval prune_cache(const std::string& folder, std::uint64_t limit_bytes) {
   const detail::Survey found = survey_for_removal(folder);
   const detail::Folder cache(folder);
   std::set<Path> files;
@@ -55,7 +59,13 @@ CacheRemoval prune_cache(const std::string& folder) {
     for (const detail::Record& record : found.contents.records) files.erase(cache.binary_file(record.binary));
   }
   for (const CacheFault& fault : found.report.damaged) files.insert(fault.file);
-  return remove_files(std::move(files), cache.list(), found.report);
+  CacheRemoval removal = remove_files(std::move(files), cache.list(), found.report);
+  if (limit_bytes != 0) {
+    const detail::Eviction eviction = detail::evict(cache, limit_bytes);
+    removal.files += eviction.files;
+    removal.bytes += eviction.bytes;
+  }
+  return removal;
 }
 
 CacheRemoval clear_cache(const std::string& folder) {
@@ -63,6 +73,7 @@ CacheRemoval clear_cache(const std::string& folder) {
   const detail::Folder::Listing listing = detail::Folder(folder).list();
   std::set<Path> files(listing.records.begin(), listing.records.end());
   files.insert(listing.binaries.begin(), listing.binaries.end());
+  files.insert(listing.journal.begin(), listing.journal.end());
   return remove_files(std::move(files), listing, report);
 }
 

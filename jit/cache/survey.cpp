@@ -59,7 +59,7 @@ Survey survey_folder(const Folder& folder) {
     });
   }
   for (const fs::path& file : listing.leftovers) found.report.bytes += size_on_disk(file);
-  found.report.leftovers = listing.leftovers.size();
+  found.report.leftovers = listing.leftovers.size() + listing.turns.size();
   found.report.refusal = folder.refusal();
   count_entries(found);
   return found;
@@ -145,10 +145,11 @@ Survey survey(const std::string& path) {
   return is_bundle_path(path) ? survey_bundle(path, read_bundle(path)) : survey_folder(Folder(path));
 }
 
-Survey survey_source(const std::string& path) {
+Survey survey_source(const std::string& path, bool allow_shared) {
   Survey found = survey(path);
   if (!fs::exists(path)) throw Error(ErrorKind::invalid_input, "there is no cache or bundle at " + path);
-  if (!found.report.refusal.empty()) throw Error(ErrorKind::invalid_input, found.report.refusal);
+  if (!allow_shared && !found.report.refusal.empty())
+    throw Error(ErrorKind::invalid_input, found.report.refusal);
   return found;
 }
 

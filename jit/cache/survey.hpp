@@ -21,8 +21,8 @@ std::uint64_t size_on_disk(const std::filesystem::path& file);
 
 // Throws invalid_input for a bundle that cannot be read, or a folder that cannot be listed.
 Survey survey(const std::string& path);
-// For taking code out of `path`: it must also exist, and be closed to other users.
-Survey survey_source(const std::string& path);
+// For taking code out of `path`: it must also exist, and be closed to other users unless that is allowed.
+Survey survey_source(const std::string& path, bool allow_shared);
 
 // One of the binaries that the survey of `path` found. Throws failed if it has been removed since.
 Bytes load_binary(const std::string& path, const Survey& found, const std::string& key);

@@ -48,24 +48,13 @@ void check_options(const Options& options) {
   require(options.timed_runs >= 1 && options.timed_runs <= 1'000'000,
           "timed_runs must lie between 1 and 1,000,000");
   require(options.margin >= 0 && options.margin < 1, "the margin must be at least 0, and below 1");
+  require(options.wait_s >= 0, "wait_s must be 0 seconds or more");
   require(options.streams >= 0 && options.streams <= 1024, "streams must lie between 0 and 1024");
   require(options.trial_limit_s > 0, "trial_limit_s must be above 0");
 }
 
-Store open_store(const Options& options) {
-  return {options.cache ? *options.cache : default_cache_folder(),
-          [log = options.log](const std::string& message) {
-            if (log) log(LogLevel::warning, message);
-          }};
-}
-
-Engine::Shared::Shared(const Options& options) : device(open_device(options)), store(open_store(options)) {
-  for (const std::string& file : options.bundles) {
-    Bundle bundle = read_bundle(file);
-    std::ranges::move(bundle.records, std::back_inserter(bundled.records));
-    bundled.binaries.merge(bundle.binaries);
-  }
-}
+Engine::Shared::Shared(const Options& options)
+    : device(open_device(options)), store(open_store(options)), bundled(read_bundles(options)) {}
 
 Engine::Engine(Options options, std::shared_ptr<Shared> shared)
     : options_(checked(std::move(options))),

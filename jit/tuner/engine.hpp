@@ -19,7 +19,6 @@ namespace kiln::detail {
 
 // Throws invalid_input for a setting out of range.
 void check_options(const Options& options);
-Store open_store(const Options& options);
 
 class Engine {
  public:

@@ -3,6 +3,7 @@
 #include "jit/tuner/buckets.hpp"
 #include "jit/tuner/deterministic.hpp"
 #include "jit/tuner/dispatcher.hpp"
+#include "jit/tuner/manifest.hpp"
 #include "jit/tuner/resolve.hpp"
 
 namespace kiln::detail {
@@ -20,6 +21,7 @@ AnyPrepared prepare_now(Engine& engine, const Task& task) {
 }  // namespace
 
 AnyPrepared prepare(Engine& engine, const Task& task) {
+  note_in_manifest(engine.options(), task);
   const auto lock = engine.lock();
   engine.device()->check_ready();
   if (engine.options().deterministic)
