@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kiln/fields.hpp"
+#include "kiln/measurement.hpp"
 
 namespace kiln {
 
@@ -19,6 +20,8 @@ struct CacheTrial {
   Fields params;
   std::optional<double> time_us;
   std::string failure;  // empty if it matched the reference
+  Measurements measurements = {};
+  bool crashed = false;  // or hung; it is never tried again
 };
 
 struct CacheRecord {
@@ -56,6 +59,11 @@ struct CacheRecord {
   double seconds_spent = 0;
   bool exhausted = false;
   std::vector<CacheTrial> trials;
+  bool unfinished = false;  // it was cut short: the winner is the best so far, and there may be none
+
+  Measurements measurements = {};       // of the winner
+  std::vector<std::string> notes = {};  // on a busy or throttled device
+  bool disturbed = false;               // which spoiled its times
 };
 
 // The sound records, by operation, type and shape. Throws invalid_input for a bundle that cannot be read.

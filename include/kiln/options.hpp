@@ -16,6 +16,9 @@ namespace kiln {
 
 class Strategy;  // kiln/strategy.hpp
 class Meter;     // kiln/meter.hpp
+struct DeviceInfo;
+struct DeviceLimits;
+struct Task;
 
 enum class LogLevel { info, warning };
 
@@ -80,6 +83,10 @@ struct Options {
 
   // A trial counts as hung after this, plus an allowance that grows with the problem's size.
   double trial_limit_s = 10;
+
+  // The kernel whose default variant a search tries first; empty for none.
+  std::function<std::string(const Task&, std::int64_t extent, const DeviceInfo&, const DeviceLimits&)>
+      first_kernel = {};
 };
 
 }  // namespace kiln

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kiln/fields.hpp"
+#include "kiln/measurement.hpp"
 
 namespace kiln {
 
@@ -15,7 +16,7 @@ enum class Origin {
   tuned,
   cache,
   bundle,
-  built_in,  // no record and no binary: the default variant that the library itself holds
+  built_in,  // no record: the default variant
 };
 
 constexpr std::string_view to_string(Origin origin) {
@@ -39,6 +40,16 @@ struct Result {
   Origin source = Origin::tuned;
   double bytes = 0;  // the least that one launch moves
   double flops = 0;
+  Measurements measurements = {};
+  std::vector<std::string> notes = {};  // such as that the device was busy while it was timed
+
+  // Each is empty where the kernel has none. Threads and blocks are those of its largest stage.
+  std::optional<std::int64_t> block_size = {};
+  std::optional<std::int64_t> threads_per_block = {};
+  std::optional<bool> uses_shared_memory = {};
+  std::optional<std::int64_t> unroll_factor = {};
+  std::optional<std::int64_t> vector_width = {};
+  std::optional<std::int64_t> grid_size = {};
 };
 
 struct Failure {

@@ -63,6 +63,7 @@ struct Task {
   std::vector<Family> families;  // in order of preference: the first that fits gives the default variant
   std::function<Workload(std::int64_t extent, std::uint64_t seed)> workload;
   std::function<Cost(std::int64_t extent)> cost;
+  Bytes problem = {};  // the operation's Problem itself
 };
 
 }  // namespace kiln

@@ -29,14 +29,21 @@ void members(auto& archive, Is<RecordKey> auto& key) {
           key.target, key.device, key.objective);
 }
 
+void members(auto& archive, Is<Measurement> auto& measurement) {
+  archive(measurement.name, measurement.value);
+}
+
 void members(auto& archive, Is<TrialRecord> auto& trial) {
-  archive(trial.kernel, trial.params, trial.time_us, trial.failure);
+  archive(trial.kernel, trial.params, trial.time_us, trial.failure, trial.measurements, trial.score,
+          trial.crashed, trial.code, trial.binary);
 }
 
 void members(auto& archive, Is<Record> auto& record) {
   archive(record.key, record.kernel, record.params, record.binary, record.time_us, record.default_us,
           record.spread, record.nmse, record.compiler, record.source_hash, record.space_hash,
-          record.contract_hash, record.seconds_spent, record.exhausted, record.trials);
+          record.contract_hash, record.seconds_spent, record.exhausted, record.trials, record.measurements,
+          record.notes, record.disturbed, record.unfinished, record.static_shared_bytes, record.provenance,
+          record.why);
 }
 
 void members(auto& archive, Is<Bundle> auto& bundle) { archive(bundle.records, bundle.binaries); }

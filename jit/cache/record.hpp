@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kiln/fields.hpp"
+#include "kiln/measurement.hpp"
 
 namespace kiln::detail {
 
@@ -22,7 +23,7 @@ struct RecordKey {
   std::string target;
   // The model and its unit count. Empty in a bundle's candidate, which no device has measured yet.
   std::string device;
-  std::string objective = "time";
+  std::string objective = "time";  // behind "max " if it is maximized
 
   friend bool operator==(const RecordKey&, const RecordKey&) = default;
 };
@@ -32,6 +33,12 @@ struct TrialRecord {
   Fields params;
   std::optional<double> time_us;
   std::string failure;  // empty if it matched the reference
+  Measurements measurements = {};
+  // What the search was told: the objective's value or, for time, that with the device's drift taken out.
+  std::optional<double> score = {};
+  bool crashed = false;     // or hung; it is never tried again
+  std::string code = {};    // a hash of its machine code and plan
+  std::string binary = {};  // its key, where the cache keeps that too
 
   friend bool operator==(const TrialRecord&, const TrialRecord&) = default;
 };
@@ -57,6 +64,17 @@ struct Record {
   double seconds_spent = 0;
   bool exhausted = false;  // no point is left to try
   std::vector<TrialRecord> trials;
+
+  Measurements measurements = {};
+  std::vector<std::string> notes = {};  // on a busy or throttled device
+  // How many times in a row its times were spoiled by that. The next tuner that finds it idle takes them
+  // anew.
+  std::int64_t disturbed = 0;
+  // The search has not reached its final race. The winner is the best so far, and there may be none.
+  bool unfinished = false;
+  std::int64_t static_shared_bytes = -1;  // of the winner's binary; -1 where that does not say
+  Fields provenance = {};                 // each source file's hash and each axis' values
+  std::string why = {};                   // its search was started
 
   friend bool operator==(const Record&, const Record&) = default;
 };

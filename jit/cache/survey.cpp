@@ -108,11 +108,16 @@ CacheRecord describe(const Record& record, bool has_binary) {
                         .space_hash = record.space_hash,
                         .contract_hash = record.contract_hash,
                         .seconds_spent = record.seconds_spent,
-                        .exhausted = record.exhausted};
+                        .exhausted = record.exhausted,
+                        .unfinished = record.unfinished,
+                        .measurements = record.measurements,
+                        .notes = record.notes,
+                        .disturbed = record.disturbed != 0};
   if (!key.extent_name.empty())
     described.shape.insert(described.shape.begin(), {key.extent_name, key.extent});
   for (const TrialRecord& trial : record.trials) {
-    described.trials.push_back({trial.kernel, trial.params, trial.time_us, trial.failure});
+    described.trials.push_back(
+        {trial.kernel, trial.params, trial.time_us, trial.failure, trial.measurements, trial.crashed});
   }
   return described;
 }

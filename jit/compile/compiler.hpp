@@ -24,6 +24,9 @@ class Compiler {
   // Safe from many threads. Throws bad_variant, with the log, if the text is at fault or takes too long, and
   // another kind if the compiler or the machine is. Never returns an empty binary.
   virtual Bytes compile(const std::string& source) = 0;
+
+  // How many variants of one kernel are worth compiling in one run (see batch.hpp).
+  [[nodiscard]] virtual int best_batch() const { return 1; }
 };
 
 }  // namespace kiln::detail

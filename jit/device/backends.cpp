@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "jit/device/backend.hpp"
+#include "jit/device/sensors.hpp"
 #include "kiln/error.hpp"
 #include "kiln/names.hpp"
 #include "kiln/space.hpp"
@@ -16,6 +18,16 @@ std::string lower_case(std::string text) {
   return text;
 }
 
+// Names that people may ask for, and that no back end of kiln's has.
+constexpr std::array unsupported = {"rocm", "hip", "oneapi", "sycl", "opencl", "vulkan", "metal", "tpu"};
+
+[[noreturn]] void refuse_absent(const std::string& why) {
+  std::vector<std::string> present;
+  for (const DeviceInfo& device : list_devices().devices) present.push_back(device.id);
+  throw Error(ErrorKind::unavailable, fmt::format("{}{} Present here: {}", why, why.ends_with('.') ? "" : ".",
+                                                  fmt::join(present, ", ")));
+}
+
 }  // namespace
 
 const std::vector<const Backend*>& backends() {
@@ -26,7 +38,10 @@ const std::vector<const Backend*>& backends() {
 const Backend& find_backend(std::string_view name) {
   std::vector<std::string> names;
   for (const Backend* backend : backends()) names.emplace_back(backend->name);
-  return *backends()[match_name(name, names, "device")];
+  names.insert(names.end(), unsupported.begin(), unsupported.end());
+  const std::size_t index = match_name(name, names, "device");
+  if (index >= backends().size()) refuse_absent(fmt::format("kiln has no {} back end", names[index]));
+  return *backends()[index];
 }
 
 FoundTarget find_target(const std::string& arch) {
@@ -44,8 +59,19 @@ std::shared_ptr<Device> open_device(const Options& options) {
   const std::string id =
       lower_case(options.device.empty() ? list_devices().devices.front().id : options.device);
   const std::size_t colon = id.find(':');
-  return find_backend(id.substr(0, colon))
-      .open(colon == std::string::npos ? "" : id.substr(colon + 1), options);
+  const Backend& backend = find_backend(id.substr(0, colon));
+  try {
+    return backend.open(colon == std::string::npos ? "" : id.substr(colon + 1), options);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unavailable) throw;
+    refuse_absent(error.what());
+  }
+}
+
+std::unique_ptr<Sensors> open_sensors(const DeviceInfo& device) {
+  if (device.backend == "cuda")
+    return open_cuda_sensors(std::stoi(device.id.substr(device.id.find(':') + 1)));
+  return device.backend == "cpu" ? open_cpu_sensors(device.compute_units.value_or(1)) : nullptr;
 }
 
 }  // namespace detail

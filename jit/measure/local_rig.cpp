@@ -2,7 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <limits>
+#include <optional>
+
 #include "jit/measure/compare.hpp"
+#include "jit/measure/contention.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -10,6 +15,19 @@ namespace {
 
 constexpr std::size_t compared_weight_bytes = std::size_t{256} << 10;
 constexpr std::size_t compared_input_bytes = std::size_t{4} << 20;
+constexpr std::size_t in_place_bytes = std::size_t{1} << 20;  // of all copies, which should stay in a cache
+
+// A KV cache is only written, with the same values each time.
+bool is_in_place(const Output& output) { return !output.array.pattern.empty() && output.scattered_type < 0; }
+
+// Each timed launch gets a fresh copy of the outputs that it updates, so this is also their number.
+int launches_per_reset(const Case& timed) {
+  std::size_t bytes = 0;
+  for (const Output& output : timed.outputs)
+    bytes += is_in_place(output) ? GuardedArray::footprint(output.array) : 0;
+  if (bytes == 0) return std::numeric_limits<int>::max();
+  return static_cast<int>(std::clamp<std::size_t>(in_place_bytes / bytes, 1, 128));
+}
 
 }  // namespace
 
@@ -18,7 +36,8 @@ LocalRig::LocalRig(Device& device, std::shared_ptr<const Workload> workload, std
     : device_(device),
       workload_(std::move(workload)),
       workspace_array_{"the workspace", 0, workspace_bytes, {}},
-      workspace_(device, workspace_array_) {
+      workspace_(device, workspace_array_),
+      launches_per_reset_(launches_per_reset(workload_->cases.front())) {
   std::size_t one_copy = 0;
   for (const Array& array : workload_->weights) one_copy += GuardedArray::footprint(array);
   if (cold && one_copy != 0) copies_ = (cold_bytes(device.info()) + one_copy - 1) / one_copy;
@@ -29,8 +48,10 @@ LocalRig::LocalRig(Device& device, std::shared_ptr<const Workload> workload, std
     Staged& staged = cases_.emplace_back(Staged{&source, source.call, {}, {}});
     std::memcpy(staged.call.data(), &workspace, sizeof workspace);
     for (const Array& input : source.inputs) staged.inputs.emplace_back(device, input).point(staged.call);
-    for (const Output& output : source.outputs)
-      staged.outputs.emplace_back(device, output.array).point(staged.call);
+    for (const Output& output : source.outputs) {
+      const bool rotates = cases_.size() == 1 && is_in_place(output);
+      staged.outputs.emplace_back(device, output.array, rotates ? launches_per_reset_ : 1);
+    }
   }
 }
 
@@ -56,6 +77,7 @@ double LocalRig::check_case(const Runnable& variant, Staged& staged) {
   std::vector<Bytes> before;
   for (const GuardedArray& output : staged.outputs) {
     output.reset();
+    output.point(staged.call);
     before.push_back(output.read());
   }
   for (const GuardedArray& array : weights_) array.point(staged.call);
@@ -76,21 +98,42 @@ double LocalRig::check_case(const Runnable& variant, Staged& staged) {
   return nmse;
 }
 
-double LocalRig::time(const Runnable& variant, int launches) {
+void LocalRig::restore_outputs(int copies) {
+  Staged& staged = cases_.front();
+  for (std::size_t i = 0; i < staged.outputs.size(); ++i) {
+    const GuardedArray& array = staged.outputs[i];
+    const Output& output = staged.source->outputs[i];
+    array.point(staged.call);
+    if (!is_in_place(output)) continue;
+    array.reset();
+    for (int copy = 1; copy < copies; ++copy)
+      device_.copy(array.data(copy), array.data(), output.array.bytes);
+  }
+}
+
+Lap LocalRig::time(const Runnable& variant, int launches) {
   Staged& staged = cases_.front();
   const Plan plan = variant.plan(staged.source->extent);
-  for (std::size_t i = 0; i < staged.outputs.size(); ++i) {
-    if (!staged.source->outputs[i].array.pattern.empty()) staged.outputs[i].reset();
-  }
   const Module& module = *module_of(device_, variant);
-  const double total = device_.time([&](Stream stream) {
-    for (int launch = 0; launch < launches; ++launch) {
-      next_copy_ = (next_copy_ + 1) % copies_;  // check() leaves copy 0 warm
-      for (const GuardedArray& array : weights_) array.point(staged.call, next_copy_);
-      module.launch(plan, staged.call.data(), stream);
+  const auto launch_one = [&](int number, Stream stream) {
+    next_copy_ = (next_copy_ + 1) % copies_;  // check() leaves copy 0 warm
+    for (const GuardedArray& array : weights_) array.point(staged.call, next_copy_);
+    for (std::size_t i = 0; i < staged.outputs.size(); ++i) {
+      if (is_in_place(staged.source->outputs[i])) staged.outputs[i].point(staged.call, number);
     }
-  });
-  return total / launches;
+    module.launch(plan, staged.call.data(), stream);
+  };
+  std::optional<WaitWatch> waits;
+  if (!device_.is_asynchronous()) waits.emplace();
+  double total = 0;
+  for (int left = launches; left > 0; left -= launches_per_reset_) {
+    const int count = std::min(left, launches_per_reset_);
+    restore_outputs(count);
+    total += device_.time([&](Stream stream) {
+      for (int number = 0; number < count; ++number) launch_one(number, stream);
+    });
+  }
+  return {total / launches, !waits || waits->spared(total)};
 }
 
 }  // namespace kiln::detail

@@ -15,7 +15,7 @@ class LocalRig final : public Rig {
   LocalRig(Device& device, std::shared_ptr<const Workload> workload, std::size_t workspace_bytes, bool cold);
 
   double check(const Runnable& variant) override;
-  double time(const Runnable& variant, int launches) override;
+  Lap time(const Runnable& variant, int launches) override;
 
  private:
   struct Staged {
@@ -26,6 +26,7 @@ class LocalRig final : public Rig {
   };
 
   double check_case(const Runnable& variant, Staged& staged);
+  void restore_outputs(int copies);
 
   Device& device_;
   std::shared_ptr<const Workload> workload_;
@@ -33,6 +34,7 @@ class LocalRig final : public Rig {
   GuardedArray workspace_;
   std::size_t copies_ = 1;
   std::size_t next_copy_ = 0;
+  int launches_per_reset_;
   std::vector<GuardedArray> weights_;
   std::vector<Staged> cases_;
 };

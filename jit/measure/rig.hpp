@@ -36,13 +36,19 @@ inline const std::shared_ptr<const Module>& module_of(Device& device, const Runn
   return image.loaded;
 }
 
+// One timed run.
+struct Lap {
+  double us = 0;      // for each launch
+  bool clean = true;  // false if other work kept its threads off their cores
+};
+
 // Both calls throw bad_variant for a variant that is wrong, crashes or hangs, and the rig stays usable.
 class Rig : public Interface {
  public:
   // Runs every case. Returns the first one's NMSE.
   virtual double check(const Runnable& variant) = 0;
-  // Microseconds per launch, over `launches` of the first case.
-  virtual double time(const Runnable& variant, int launches) = 0;
+  // Launches the first case. Each launch finds an output that is updated in place as it was at first.
+  virtual Lap time(const Runnable& variant, int launches) = 0;
 };
 
 // How the failures start that are never tried again.

@@ -1,36 +1,31 @@
-// How variants are timed: a quick estimate during the search, and a careful race at its end.
+// How a variant is timed during the search.
 #pragma once
 
-#include <span>
-#include <vector>
+#include <optional>
 
 #include "jit/measure/rig.hpp"
 
 namespace kiln::detail {
 
-// How long one timed run of a variant takes: enough launches to dwarf the clock's resolution.
+// The launches of one timed run: enough to dwarf the clock's resolution.
+int launches_for(double launch_us);
 double run_seconds(double launch_us);
 
-// The median of up to seven runs. It stops early once the variant is clearly slower than `to_beat_us`.
-double estimate_us(Rig& rig, const Runnable& variant, double to_beat_us);
+// Of two times that may be 0 on a coarse clock.
+double log_ratio(double time_us, double other_us);
 
 struct Runner {
   const Runnable* variant;
   double estimate_us;
 };
 
-struct RaceRules {
-  int warmup_runs;
-  int timed_runs;
-  double seconds;  // more runs are made while they fit in this, up to six times as many
+struct TrialTime {
+  double us = 0;
+  std::optional<double> ratio = {};  // to the leader, from runs side by side
+  bool disturbed = false;            // too few of its runs had the cores to themselves
 };
 
-struct Timing {
-  double median_us;
-  double spread;  // interquartile range over median
-};
-
-// The runners take turns, so that drift and noise reach all alike.
-std::vector<Timing> race(Rig& rig, std::span<const Runner> runners, const RaceRules& rules);
+// Runs it in turn with the leader, if there is one, until its median is known to 2% or it is clearly slower.
+TrialTime time_trial(Rig& rig, const Runnable& variant, std::optional<Runner> leader);
 
 }  // namespace kiln::detail

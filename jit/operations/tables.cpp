@@ -141,6 +141,7 @@ Task task_from(const OperationTable& operation, const void* problem, Range exten
     return operation.workload(copy->data(), at, seed);
   };
   task.cost = [&operation, copy](std::int64_t at) { return operation.cost(copy->data(), at); };
+  task.problem = *copy;
   return task;
 }
 

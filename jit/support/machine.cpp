@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -15,13 +16,6 @@ namespace kiln::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string first_line(const fs::path& path) {
-  std::ifstream file(path);
-  std::string line;
-  std::getline(file, line);
-  return line;
-}
 
 std::vector<int> allowed_cpus() {
   std::array<cpu_set_t, 8> sets{};  // room for 8,192 CPUs
@@ -54,9 +48,14 @@ std::string cpuinfo_value(const std::string& key) {
   return {};
 }
 
-}  // namespace
+// Version 2 writes "max" for no limit, and version 1 a huge number.
+std::optional<double> memory_of_group(const fs::path& group) {
+  const std::optional<std::uint64_t> bytes = number_in(group / "memory.max");
+  return bytes ? bytes : number_in(group / "memory.limit_in_bytes");
+}
 
-std::optional<double> cpu_quota(const std::string& root) {
+std::optional<double> tightest_limit(const std::string& root,
+                                     std::optional<double> (*limit_of)(const fs::path&)) {
   std::optional<double> tightest;
   std::ifstream groups(fs::path(root) / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {  // "0::/a/b" or "4:cpu,cpuacct:/a/b"
@@ -65,13 +64,32 @@ std::optional<double> cpu_quota(const std::string& root) {
     if (second == std::string::npos) continue;
     const fs::path mount = fs::path(root) / "sys/fs/cgroup" / line.substr(first + 1, second - first - 1);
     for (fs::path group = fs::path(line.substr(second + 1)).relative_path();; group = group.parent_path()) {
-      if (const auto quota = quota_of_group(mount / group))
-        tightest = std::min(*quota, tightest.value_or(*quota));
+      if (const auto quota = limit_of(mount / group)) tightest = std::min(*quota, tightest.value_or(*quota));
       if (group.empty()) break;
     }
   }
   return tightest;
 }
+
+}  // namespace
+
+std::string first_line(const std::string& file) {
+  std::ifstream stream(file);
+  std::string line;
+  std::getline(stream, line);
+  return line;
+}
+
+std::optional<std::uint64_t> number_in(const std::string& file) {
+  const std::string line = first_line(file);
+  std::uint64_t number = 0;
+  if (std::from_chars(line.data(), line.data() + line.size(), number).ec != std::errc{}) return std::nullopt;
+  return number;
+}
+
+std::optional<double> cpu_quota(const std::string& root) { return tightest_limit(root, quota_of_group); }
+
+std::optional<double> memory_quota(const std::string& root) { return tightest_limit(root, memory_of_group); }
 
 int usable_cpus() {
   const auto allowed = static_cast<double>(allowed_cpus().size());
@@ -93,7 +111,8 @@ std::string cpu_name() {
 std::optional<std::uint64_t> memory_bytes() {
   const long pages = sysconf(_SC_PHYS_PAGES);
   if (pages <= 0) return std::nullopt;
-  return static_cast<std::uint64_t>(pages) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+  const double installed = static_cast<double>(pages) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  return static_cast<std::uint64_t>(std::min(installed, memory_quota().value_or(installed)));
 }
 
 std::vector<std::uint64_t> cache_sizes() {

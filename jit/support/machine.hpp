@@ -8,6 +8,10 @@
 
 namespace kiln::detail {
 
+// Empty for a file that cannot be read.
+std::string first_line(const std::string& file);
+std::optional<std::uint64_t> number_in(const std::string& file);
+
 // The affinity mask's size, cut to the container's CPU quota, rounded down; at least 1.
 int usable_cpus();
 
@@ -15,7 +19,11 @@ int usable_cpus();
 // `root` stands for "/", and holds proc/self/cgroup and sys/fs/cgroup.
 std::optional<double> cpu_quota(const std::string& root = "/");
 
+// The same for memory, in bytes.
+std::optional<double> memory_quota(const std::string& root = "/");
+
 std::string cpu_name();
+// The machine's, cut to the container's limit.
 std::optional<std::uint64_t> memory_bytes();
 
 // Data caches, innermost first: one core's, but for the last level, all that the affinity mask reaches.

@@ -36,6 +36,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+bool same_name(std::string_view a, std::string_view b) { return folded(a) == folded(b); }
+
 std::size_t match_name(std::string_view name, const std::vector<std::string>& known, std::string_view what) {
   const std::string wanted = folded(name);
   for (std::size_t i = 0; i < known.size(); ++i) {

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "jit/tuner/result_of.hpp"
 #include "kiln/error.hpp"
 #include "kiln/prepared.hpp"
 #include "kiln/workspace.hpp"
@@ -24,7 +23,7 @@ Dispatcher::Dispatcher(std::shared_ptr<Device> device, const Task& task, const s
   Table& first = tables_.emplace_back();
   for (const Winner& winner : winners) {
     first.buckets.push_back(bucket_of(winner));
-    first.results.push_back(result_of(task, winner));
+    first.results.push_back(result_of(task, winner, device_->limits()));
   }
   current_ = &first;
   if (workspace_bytes != 0) pool_.emplace(*device_, workspace_bytes, streams);
@@ -65,7 +64,8 @@ void Dispatcher::launch(Workspace& call, std::int64_t extent, Stream stream) con
 void Dispatcher::replace(const Task& task, const Winner& winner) {
   Table next = table();
   const auto bucket = std::ranges::find(next.buckets, winner.record.key.extent, &Bucket::extent);
-  next.results.at(static_cast<std::size_t>(bucket - next.buckets.begin())) = result_of(task, winner);
+  next.results.at(static_cast<std::size_t>(bucket - next.buckets.begin())) =
+      result_of(task, winner, device_->limits());
   *bucket = bucket_of(winner);
   current_.store(&tables_.emplace_back(std::move(next)), std::memory_order_release);
 }

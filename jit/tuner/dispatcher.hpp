@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "jit/tuner/tuning.hpp"
+#include "jit/tuner/winner.hpp"
 #include "jit/tuner/workspace_pool.hpp"
 
 namespace kiln::detail {

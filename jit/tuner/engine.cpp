@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "jit/measure/local_rig.hpp"
+#include "jit/search/search.hpp"
 #include "jit/support/hash.hpp"
 #include "jit/support/machine.hpp"
 #include "jit/support/stop.hpp"
@@ -51,6 +52,7 @@ void check_options(const Options& options) {
   require(options.wait_s >= 0, "wait_s must be 0 seconds or more");
   require(options.streams >= 0 && options.streams <= 1024, "streams must lie between 0 and 1024");
   require(options.trial_limit_s > 0, "trial_limit_s must be above 0");
+  if (!options.own_strategy) check_strategy(options.strategy);
 }
 
 Engine::Shared::Shared(const Options& options)
@@ -62,11 +64,6 @@ Engine::Engine(Options options, std::shared_ptr<Shared> shared)
       device_(shared_->device),
       backend_(find_backend(device_->info().backend)),
       why_no_compiler_(options_.compile ? "" : "compiling is turned off") {}
-
-std::optional<double> Engine::bandwidth_gbs() {
-  if (!bandwidth_gbs_) bandwidth_gbs_ = device_->measure_bandwidth();
-  return bandwidth_gbs_;
-}
 
 void Engine::log(LogLevel level, const std::string& message) const {
   if (options_.log) options_.log(level, message);
@@ -95,13 +92,14 @@ Workshop Engine::workshop(const Task& task) const {
 RecordKey Engine::key(const Workshop& workshop, std::int64_t extent) const {
   RecordKey key = workshop.key(extent);
   key.device = fmt::format("{} x {}", device_->info().name, device_->limits().compute_units);
+  key.objective = instruments_.objective().key();
   return key;
 }
 
-void Engine::build(Workshop& workshop, std::span<const Candidate> candidates) {
+void Engine::build(Workshop& workshop, std::span<const Candidate> candidates, Workshop::Purpose purpose) {
   if (compiler() == nullptr) throw Error(ErrorKind::unavailable, why_no_compiler_);
   throw_if_stopped();
-  shared_->compiled += workshop.build(*compiler_, candidates);
+  shared_->compiled += workshop.build(*compiler_, candidates, purpose);
 }
 
 Runnable Engine::load(const Space& space, const Candidate& candidate, const Bytes& binary) const {

@@ -11,7 +11,9 @@
 #include "jit/cache/bundle.hpp"
 #include "jit/cache/store.hpp"
 #include "jit/device/backend.hpp"
+#include "jit/measure/instruments.hpp"
 #include "jit/measure/rig.hpp"
+#include "jit/tuner/tally.hpp"
 #include "jit/tuner/workshop.hpp"
 #include "kiln/options.hpp"
 
@@ -30,6 +32,7 @@ class Engine {
     Store store;
     Bundle bundled;
     std::atomic<int> compiled = 0;
+    Tally tally;
   };
 
   explicit Engine(Options options, std::shared_ptr<Shared> shared = {});
@@ -49,7 +52,8 @@ class Engine {
   // All bundles as one, in the order given.
   [[nodiscard]] const Bundle& bundled() const { return shared_->bundled; }
   [[nodiscard]] int compiled() const { return shared_->compiled; }
-  std::optional<double> bandwidth_gbs();
+  [[nodiscard]] Tally& tally() const { return shared_->tally; }
+  [[nodiscard]] Instruments& instruments() { return instruments_; }
 
   void log(LogLevel level, const std::string& message) const;
 
@@ -62,7 +66,8 @@ class Engine {
   // The key of this device's record.
   [[nodiscard]] RecordKey key(const Workshop& workshop, std::int64_t extent) const;
   // Throws unavailable if there is no compiler.
-  void build(Workshop& workshop, std::span<const Candidate> candidates);
+  void build(Workshop& workshop, std::span<const Candidate> candidates,
+             Workshop::Purpose purpose = Workshop::Purpose::keeping);
   // These throw bad_variant. The second leaves the loading to whichever process runs the variant.
   [[nodiscard]] Runnable load(const Space& space, const Candidate& candidate, const Bytes& binary) const;
   [[nodiscard]] Runnable load_built(const Workshop& workshop, const Space& space,
@@ -79,7 +84,7 @@ class Engine {
   std::mutex mutex_;
   std::unique_ptr<Compiler> compiler_;
   std::string why_no_compiler_;
-  std::optional<double> bandwidth_gbs_;
+  Instruments instruments_{options_, *device_};
 };
 
 }  // namespace kiln::detail

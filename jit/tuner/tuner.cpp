@@ -1,89 +1,82 @@
 #include "kiln/tuner.hpp"
 
-#include <algorithm>
+#include <mutex>
+#include <set>
 
-#include "jit/tuner/buckets.hpp"
 #include "jit/tuner/engine.hpp"
 #include "jit/tuner/prepare.hpp"
-#include "kiln/request.hpp"
 
 namespace kiln {
 namespace {
 
-using detail::Candidate;
-
-// Each kernel's default, then others in a seeded order.
-std::vector<Candidate> sample(const Task& task, const detail::Space& space, int per_kernel,
-                              std::uint64_t seed) {
-  std::vector<Candidate> chosen;
-  for (const Candidate& standard : require_defaults(task, space)) {
-    chosen.push_back(standard);
-    detail::Shuffled others(space, standard.family, seed);
-    for (int taken = 1; taken < per_kernel;) {
-      const std::optional<Candidate> next = others.next();
-      if (!next) break;
-      if (*next == standard) continue;
-      chosen.push_back(*next);
-      ++taken;
-    }
+Tuner& global_tuner(std::optional<Options> options) {
+  static std::mutex mutex;
+  static std::optional<Tuner> tuner;
+  const std::scoped_lock lock(mutex);
+  if (tuner && options) {
+    throw Error(ErrorKind::invalid_input,
+                "the process-wide tuner exists already; give its options at the first call of Tuner::global");
   }
-  return chosen;
+  return tuner ? *tuner : tuner.emplace(std::move(options).value_or(Options{}));
 }
 
 }  // namespace
 
 Tuner::Tuner(Options options) : engine_(std::make_shared<detail::Engine>(std::move(options))) {}
 
+Tuner& Tuner::global() { return global_tuner(std::nullopt); }
+
+Tuner& Tuner::global(Options options) { return global_tuner(std::move(options)); }
+
 AnyPrepared Tuner::prepare(const Task& task) { return detail::prepare(*engine_, task); }
 
-Result Tuner::tune_matmul(std::int64_t m, std::int64_t n, std::int64_t k) {
-  return prepare(make_task({"matmul", "f32", {{"m", m}, {"n", n}, {"k", k}}})).results().front();
-}
-
-Verification Tuner::verify(const Task& task, int samples) {
-  if (samples < 1) throw Error(ErrorKind::invalid_input, "verify needs 1 or more samples of each kernel");
-  const auto lock = engine_->lock();
-  engine_->device()->check_ready();
-  detail::Workshop workshop = engine_->workshop(task);
-  Verification verification;
-  for (const std::int64_t extent : detail::bucket_extents(task.extent)) {
-    const detail::Space space = workshop.space(extent);
-    const std::vector<Candidate> candidates = sample(task, space, samples, engine_->options().seed);
-    const auto rig = engine_->make_rig(workshop, extent, false);
-    for (std::size_t i = 0; i < candidates.size(); ++i) {
-      const std::size_t batch = 4 * detail::Workshop::jobs();
-      if (i % batch == 0)
-        engine_->build(workshop, std::span(candidates).subspan(i, std::min(batch, candidates.size() - i)));
-      const std::string& kernel = task.families[candidates[i].family].name;
-      if (std::ranges::count(verification.kernels, kernel) == 0) verification.kernels.push_back(kernel);
-      ++verification.checked;
-      try {
-        verification.max_nmse =
-            std::max(verification.max_nmse, rig->check(engine_->load_built(workshop, space, candidates[i])));
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::bad_variant) throw;
-        verification.failures.push_back({kernel, space.params(candidates[i]), error.what()});
-      }
-      if (const auto& progress = engine_->options().progress) {
-        progress({detail::describe(task, extent),
-                  static_cast<double>(i + 1) / static_cast<double>(candidates.size()), verification.checked});
-      }
-    }
-  }
-  return verification;
-}
+const Options& Tuner::options() const { return engine_->options(); }
 
 const DeviceInfo& Tuner::device() const { return engine_->device()->info(); }
 
 const DeviceLimits& Tuner::limits() const { return engine_->device()->limits(); }
 
+DeviceInfo Tuner::platform() {
+  const auto lock = engine_->lock();
+  DeviceInfo info = device();
+  if (!info.bandwidth_gbs) info.bandwidth_gbs = engine_->instruments().bandwidth_gbs();
+  if (!info.peak_tflops) info.peak_tflops = engine_->instruments().peak_tflops();
+  return info;
+}
+
 std::optional<double> Tuner::measured_bandwidth_gbs() {
   const auto lock = engine_->lock();
-  return engine_->bandwidth_gbs();
+  return engine_->instruments().bandwidth_gbs();
+}
+
+void Tuner::save_cache(const std::string& path) { engine_->store().save(path); }
+
+void Tuner::clear_cache() {
+  const auto lock = engine_->lock();
+  engine_->store().clear();
+}
+
+Statistics Tuner::statistics() const {
+  const std::vector<detail::RecordKey> keys = engine_->store().keys();
+  std::set<std::string> backends;
+  std::set<std::string> operations;
+  for (const detail::RecordKey& key : keys) {
+    backends.insert(key.backend);
+    operations.insert(key.op);
+  }
+  const detail::Tally& tally = engine_->tally();
+  return {.cached = keys.size(),
+          .backends = {backends.begin(), backends.end()},
+          .operations = {operations.begin(), operations.end()},
+          .hits = tally.hits,
+          .misses = tally.misses,
+          .tuning_seconds = tally.tuning_seconds};
 }
 
 int Tuner::compiled() const { return engine_->compiled(); }
 
 Buffer Tuner::allocate(std::size_t bytes) const { return {engine_->device(), bytes}; }
+
+std::shared_ptr<detail::Device> detail::device_of(const Tuner& tuner) { return tuner.engine_->device(); }
 
 }  // namespace kiln

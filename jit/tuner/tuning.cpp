@@ -1,238 +1,208 @@
 #include "jit/tuner/tuning.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <limits>
 #include <utility>
 
-#include "jit/measure/timing.hpp"
-#include "jit/search/search.hpp"
-#include "jit/support/stopwatch.hpp"
-#include "jit/tuner/contest.hpp"
-#include "kiln/error.hpp"
+#include "jit/tuner/ledger.hpp"
+#include "jit/tuner/supply.hpp"
+#include "jit/tuner/transfer.hpp"
 
 namespace kiln::detail {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr double default_budget_s = 10;
-constexpr std::size_t most_finalists = 4;
-constexpr double finalist_within = 1.15;  // of the fastest estimate
-constexpr double race_share = 0.08;       // of the budget, beyond the runs that the options demand
-constexpr double longest_race_s = 2;
 // Limits do not end a search that has no correct variant yet, but this many failures do.
 constexpr std::size_t hopeless_failures = 16;
+constexpr std::size_t most_transferred_starts = 2;
+// A device may look idle and still spoil every race.
+constexpr std::int64_t most_retimings = 3;
 
-struct Trial {
-  Candidate candidate;
-  std::optional<double> time_us;
-  std::string failure;
-  std::optional<double> nmse;  // known only if it was checked in this run
-};
+bool asks_for_more(const Options& options, const Record& record) {
+  if (record.unfinished) return true;
+  if (record.exhausted || (!options.budget_s && !options.trials)) return false;
+  return record.seconds_spent < options.budget_s.value_or(Effort::unlimited) &&
+         std::cmp_less(record.trials.size(), options.trials.value_or(std::numeric_limits<int>::max()));
+}
+
+bool may_be_retimed(const Record& record) {
+  return record.disturbed > 0 && record.disturbed <= most_retimings;
+}
 
 class Tuning {
  public:
-  Tuning(Engine& engine, Workshop& workshop, std::int64_t extent, const std::optional<Record>& earlier)
-      : engine_(engine),
-        options_(engine.options()),
-        workshop_(workshop),
-        space_(workshop.space(extent)),
-        defaults_(require_defaults(workshop.task(), space_)),
-        timed_(engine.device()->is_timed()),
-        budget_s_(options_.budget_s.value_or(options_.trials ? infinity : default_budget_s)),
-        rig_(engine.make_rig(workshop, extent, timed_)),
-        search_(space_, starts(earlier), options_.seed) {
-    if (earlier && timed_ && workshop.is_current(*earlier, *engine.compiler())) resume(*earlier);
-  }
+  Tuning(const Job& job, const std::optional<Record>& earlier, std::string why)
+      : job_(job),
+        options_(job.options()),
+        earlier_(earlier),
+        effort_(options_),
+        defaults_(require_defaults(job.workshop.task(), job.space)),
+        // On the CPU each run tells whether it was disturbed.
+        other_load_(job.device().is_asynchronous() ? job.engine.instruments().other_load() : std::nullopt),
+        rig_(job.make_rig(job.device().is_timed())),
+        trials_(job, *rig_),
+        ledger_(job, earlier, std::move(why)),
+        seeded_{defaults_.front()},
+        search_(job.space, setup()),
+        supply_(job, search_) {}
 
   Winner run() {
-    while (!exhausted_ && goes_on()) try_batch();
-    const bool out_of_time = !exhausted_ && !trials_used_up();
-    const std::vector<Entrant> entrants = finalists();
-    const Verdict verdict = hold_contest(*engine_.device(), *rig_, entrants, options_, race_seconds());
-    const Entrant& winner = entrants[verdict.winner];
-
-    Record record = workshop_.record(space_, winner.candidate, *engine_.compiler());
-    record.key = engine_.key(workshop_, space_.extent());
-    verdict.write_to(record);
-    record.exhausted = exhausted_ || !timed_;
-    record.seconds_spent = out_of_time && timed_ ? std::max(spent(), budget_s_) : spent();
-    for (const Trial& trial : trials_) {
-      record.trials.push_back(
-          {name_of(trial.candidate), space_.params(trial.candidate), trial.time_us, trial.failure});
+    if (earlier_ && can_rank() && job_.workshop.is_current(*earlier_, *job_.engine.compiler()))
+      resume(*earlier_);
+    const std::size_t resumed = trials_.all().size();
+    try {
+      if (!only_retimes_) explore();
+      return finish();
+    } catch (...) {
+      if (trials_.all().size() > resumed) ledger_.save_progress(trials_, effort_, true);
+      throw;
     }
-    engine_.store().put_binary(record.binary, workshop_.binary(winner.candidate).bytes);
-    engine_.store().put_record(record);
-    report_progress(1);
-    return {winner.runnable, std::move(record), Origin::tuned};
   }
 
  private:
-  [[nodiscard]] std::vector<Candidate> starts(const std::optional<Record>& earlier) const {
-    std::vector<Candidate> first = defaults_;
-    const auto old_winner = earlier ? space_.find(earlier->kernel, earlier->params) : std::nullopt;
-    if (old_winner && space_.fits(*old_winner)) first.insert(first.begin() + 1, *old_winner);
-    return first;
+  [[nodiscard]] bool can_rank() const { return job_.engine.instruments().can_rank(); }
+
+  [[nodiscard]] std::vector<Candidate> advised_start() const {
+    if (!options_.first_kernel || !job_.device().is_timed() || effort_.trials_left() < 2 ||
+        effort_.budget_s() == 0)
+      return {};
+    const std::string name = options_.first_kernel(job_.workshop.task(), job_.key.extent,
+                                                   job_.device().info(), job_.space.limits());
+    std::vector<Candidate> named = defaults_;
+    std::erase_if(named, [&](const Candidate& candidate) { return job_.kernel_of(candidate) != name; });
+    return named;
+  }
+
+  // An outdated record of this very problem is its own nearest neighbour.
+  [[nodiscard]] SearchSetup setup() const {
+    SearchSetup made{options_.strategy, options_.own_strategy, options_.seed, options_.maximize,
+                     advised_start()};
+    made.starts.push_back(defaults_.front());
+    if (can_rank()) {
+      std::vector<Record> neighbours = neighbours_of(job_);
+      std::vector<Candidate> winners = winners_of(job_, neighbours);
+      winners.resize(std::min(winners.size(), most_transferred_starts));
+      std::ranges::move(winners, std::back_inserter(made.starts));
+      std::erase_if(neighbours, [&](const Record& record) {
+        return record.key == job_.key && job_.workshop.is_current(record, *job_.engine.compiler());
+      });
+      made.priors = priors_of(job_, neighbours);
+    }
+    made.starts.insert(made.starts.end(), defaults_.begin(), defaults_.end());
+    return made;
+  }
+
+  [[nodiscard]] bool fetch(const Candidate& candidate) const {
+    return job_.workshop.fetch(job_.engine.store(), *job_.engine.compiler(), candidate);
   }
 
   void resume(const Record& earlier) {
+    const bool retimes = may_be_retimed(earlier) && !job_.engine.instruments().other_load();
+    if (retimes) job_.inform("its times were taken on a busy device; taking them again");
+    old_times_spoiled_ = earlier.disturbed != 0 && !retimes;
     for (const TrialRecord& old : earlier.trials) {
-      const auto candidate = space_.find(old.kernel, old.params);
-      // A failure may have been the machine's, so it gets another try.
-      if (!candidate || !space_.fits(*candidate) || !old.failure.empty()) continue;
-      // The last race timed the winner better than its trial did.
-      const bool won = old.kernel == earlier.kernel && old.params == earlier.params;
-      add({*candidate, won ? earlier.time_us : old.time_us, {}, {}});
-    }
-    // A changed space has new points to try, whatever the old one cost.
-    if (earlier.space_hash == workshop_.space_hash()) {
-      earlier_seconds_ = earlier.seconds_spent;
-    } else {
-      uncounted_trials_ = trials_.size();
-    }
-  }
-
-  void add(Trial trial) {
-    search_.report(trial.candidate, trial.time_us);
-    if (trial.failure.empty()) best_us_ = std::min(best_us_, trial.time_us.value_or(0));
-    trials_.push_back(std::move(trial));
-  }
-
-  [[nodiscard]] double spent() const { return earlier_seconds_ + clock_.seconds(); }
-  [[nodiscard]] double race_seconds() const {
-    return std::min(longest_race_s, race_share * std::min(budget_s_, 2 * spent()));
-  }
-  [[nodiscard]] std::size_t counted_trials() const { return trials_.size() - uncounted_trials_; }
-  [[nodiscard]] bool trials_used_up() const {
-    return options_.trials && std::cmp_greater_equal(counted_trials(), *options_.trials);
-  }
-  [[nodiscard]] double seconds_per_entrant() const {
-    return (options_.warmup_runs + options_.timed_runs) * run_seconds(best_us_);
-  }
-  [[nodiscard]] const std::string& name_of(const Candidate& candidate) const {
-    return space_.families()[candidate.family].name;
-  }
-
-  [[nodiscard]] bool goes_on() const {
-    if (best_us_ == infinity) return trials_.size() < hopeless_failures;
-    const double reserve = std::max(race_seconds(), 2 * seconds_per_entrant());
-    return timed_ && !trials_used_up() && spent() + reserve + batch_seconds_ / 2 < budget_s_;
-  }
-
-  // Compilers run only between timings, never beside them.
-  void try_batch() {
-    const Stopwatch batch_clock;
-    std::size_t size = timed_ ? Workshop::jobs() : 1;
-    if (options_.trials)
-      size = trials_used_up() ? 1
-                              : std::min(size, static_cast<std::size_t>(*options_.trials) - counted_trials());
-    std::vector<Candidate> batch;
-    while (batch.size() < size && !exhausted_) {
-      auto next = search_.propose();
-      exhausted_ = !next;
-      if (next) batch.push_back(std::move(*next));
-    }
-    engine_.build(workshop_, batch);
-    for (const Candidate& candidate : batch) add(attempt(candidate));
-    batch_seconds_ = batch_clock.seconds();
-    const double by_trials = options_.trials ? static_cast<double>(counted_trials()) / *options_.trials : 0;
-    report_progress(std::min(0.99, std::max(by_trials, budget_s_ > 0 ? spent() / budget_s_ : 1)));
-  }
-
-  Trial attempt(const Candidate& candidate) {
-    Trial trial{candidate, {}, {}, {}};
-    try {
-      const Runnable runnable = engine_.load_built(workshop_, space_, candidate);
-      trial.nmse = rig_->check(runnable);
-      if (timed_) trial.time_us = estimate_us(*rig_, runnable, best_us_);
-    } catch (const Error& error) {
-      fail(trial, error);
-    }
-    return trial;
-  }
-
-  // Only a variant's own fault is held against it.
-  void fail(Trial& trial, const Error& error) const {
-    if (error.kind() != ErrorKind::bad_variant) throw error;
-    trial.time_us.reset();
-    trial.failure = std::string(error.what()).substr(0, 4000);
-    engine_.log(LogLevel::info, fmt::format("{} {}: {}", name_of(trial.candidate),
-                                            to_string(space_.params(trial.candidate)), trial.failure));
-  }
-
-  void enter(Trial& trial, std::vector<Entrant>& entrants) {
-    try {
-      engine_.build(workshop_, {&trial.candidate, 1});
-      Runnable runnable = engine_.load_built(workshop_, space_, trial.candidate);
-      if (!trial.nmse) trial.nmse = rig_->check(runnable);
-      entrants.push_back({trial.candidate, std::move(runnable), *trial.nmse, trial.time_us.value_or(0),
-                          trial.candidate == defaults_.front()});
-    } catch (const Error& error) {
-      fail(trial, error);
-    }
-  }
-
-  // The fastest few, and the default.
-  std::vector<Entrant> finalists() {
-    std::vector<Trial*> ranked;
-    for (Trial& trial : trials_) {
-      if (trial.failure.empty()) ranked.push_back(&trial);
-    }
-    std::ranges::stable_sort(ranked, {}, [](const Trial* trial) { return trial->time_us; });
-    std::vector<Entrant> entrants;
-    for (Trial* trial : ranked) {
-      const bool affordable = static_cast<double>(entrants.size() + 2) * seconds_per_entrant() <=
-                              std::max(budget_s_ - spent(), race_seconds());
-      if (entrants.empty() || trial->candidate == defaults_.front() ||
-          (affordable && entrants.size() < most_finalists &&
-           trial->time_us <= entrants.front().estimate_us * finalist_within)) {
-        enter(*trial, entrants);
+      const auto candidate = job_.space.find(old.kernel, old.params);
+      if (!candidate || !job_.space.fits(*candidate) || trials_.find(*candidate) != nullptr) continue;
+      const bool passed = old.failure.empty();
+      const bool same_effort = !asks_for_more(options_, earlier);
+      if (passed && retimes) {
+        if (fetch(*candidate)) report(trials_.attempt(*candidate));
+      } else if (passed || old.crashed || (retimes && same_effort)) {
+        // Other failures may have been the machine's, so they get another try.
+        report(trials_.restore(*candidate, old));
       }
     }
-    if (!entrants.empty()) return entrants;
-    const Trial& first = trials_.front();
-    throw Error(
-        ErrorKind::failed,
-        fmt::format("{}: all {} variants that were tried failed. The first, {} {}: {}",
-                    describe(workshop_.task(), space_.extent()), trials_.size(), name_of(first.candidate),
-                    to_string(space_.params(first.candidate)), first.failure));
+    const auto old_winner = job_.space.find(earlier.kernel, earlier.params);
+    if (Trial* trial = old_winner ? trials_.find(*old_winner) : nullptr;
+        trial != nullptr && trial->passed()) {
+      seeded_.push_back(*old_winner);
+      if (!retimes && fetch(*old_winner)) trials_.follow(*trial);
+    }
+    // A changed space has new points to try, whatever the old one cost.
+    if (earlier.space_hash != job_.workshop.space_hash()) return;
+    only_retimes_ = retimes && !asks_for_more(options_, earlier) && fastest_us_;
+    if (!only_retimes_) effort_.add_earlier(earlier.seconds_spent, trials_.all().size());
+  }
+
+  void report(const Trial& trial) {
+    search_.report(trial.candidate, trial.record.score);
+    if (!trial.passed()) return;
+    const double time_us = trial.record.time_us.value_or(0);
+    fastest_us_ = std::min(fastest_us_.value_or(time_us), time_us);
+    if (trial.candidate == defaults_.front()) default_us_ = time_us;
+  }
+
+  void explore() {
+    while (fastest_us_ ? can_rank() : trials_.all().size() < hopeless_failures) {
+      const double least_race_s =
+          seconds_per_entrant(options_, fastest_us_.value_or(0)) + seconds_per_entrant(options_, default_us_);
+      const bool needed = !fastest_us_ || trials_.find(defaults_.front()) == nullptr;
+      const auto candidate =
+          supply_.next({effort_.trials_left(), effort_.seconds_left(least_race_s)}, needed);
+      if (!candidate) break;
+      report(trials_.attempt(*candidate));
+      effort_.add_trial();
+      if (can_rank()) ledger_.save_progress(trials_, effort_, trials_.all().back().record.crashed);
+      report_progress(std::min(0.99, effort_.fraction()));
+    }
+  }
+
+  Winner finish() {
+    const bool exhausted = only_retimes_ ? earlier_->exhausted : supply_.is_exhausted() || !can_rank();
+    const bool out_of_time = !exhausted && effort_.trials_left() > 0;
+    Champion champion = run_finals(job_, *rig_, trials_, seeded_, effort_);
+    Verdict& verdict = champion.verdict;
+    if (!verdict.disturbed && (other_load_ || old_times_spoiled_ || trials_.were_disturbed())) {
+      verdict.disturbed = true;
+      verdict.notes.push_back("the device was busy: " +
+                              other_load_.value_or("other work interrupted many trials"));
+      job_.warn(verdict.notes.back());
+    }
+    double spent = out_of_time ? std::max(effort_.spent(), effort_.budget_s()) : effort_.spent();
+    if (only_retimes_) spent = earlier_->seconds_spent;
+    Record record = ledger_.close(champion, trials_, spent, exhausted);
+    report_progress(1);
+    return {champion.entrant.runnable, std::move(record), only_retimes_ ? Origin::cache : Origin::tuned};
   }
 
   void report_progress(double fraction) const {
     if (options_.progress)
-      options_.progress(
-          {describe(workshop_.task(), space_.extent()), fraction, static_cast<int>(trials_.size())});
+      options_.progress({job_.problem(), fraction, static_cast<int>(trials_.all().size())});
   }
 
-  Stopwatch clock_;
-  Engine& engine_;
+  const Job& job_;
   const Options& options_;
-  Workshop& workshop_;
-  Space space_;
+  const std::optional<Record>& earlier_;
+  Effort effort_;
   std::vector<Candidate> defaults_;
-  bool timed_;
-  double budget_s_;
+  std::optional<std::string> other_load_;
   std::unique_ptr<Rig> rig_;
+  Trials trials_;
+  Ledger ledger_;
+  std::vector<Candidate> seeded_;
   Search search_;
-  std::vector<Trial> trials_;
-  std::size_t uncounted_trials_ = 0;
-  double earlier_seconds_ = 0;
-  double batch_seconds_ = 0;
-  double best_us_ = infinity;
-  bool exhausted_ = false;
+  Supply supply_;
+  std::optional<double> fastest_us_;  // set once a variant has passed
+  double default_us_ = 0;
+  bool only_retimes_ = false;
+  bool old_times_spoiled_ = false;
 };
 
 }  // namespace
 
-bool wants_more(const Options& options, const Record& record) {
-  if (record.exhausted || (!options.budget_s && !options.trials)) return false;
-  return record.seconds_spent < options.budget_s.value_or(infinity) &&
-         std::cmp_less(record.trials.size(), options.trials.value_or(std::numeric_limits<int>::max()));
+bool wants_more(const Job& job, const Record& record) {
+  const bool searched = !record.space_hash.empty();
+  if (!job.options().tune || !searched) return false;
+  const bool asked = asks_for_more(job.options(), record);
+  if ((!asked && !may_be_retimed(record)) || job.engine.compiler() == nullptr) return false;
+  return asked || !job.engine.instruments().other_load();
 }
 
-Winner tune(Engine& engine, Workshop& workshop, std::int64_t extent, const std::optional<Record>& earlier) {
-  return Tuning(engine, workshop, extent, earlier).run();
+Winner tune(const Job& job, const std::optional<Record>& earlier, std::string why) {
+  if (!job.options().tune) return nearest_winner(job);
+  const Stopwatch clock;
+  Winner winner = Tuning(job, earlier, std::move(why)).run();
+  job.engine.tally().tuning_seconds += clock.seconds();
+  return winner;
 }
 
 }  // namespace kiln::detail

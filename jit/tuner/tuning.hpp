@@ -3,21 +3,17 @@
 
 #include <optional>
 
-#include "jit/tuner/engine.hpp"
-#include "kiln/result.hpp"
+#include "jit/tuner/job.hpp"
 
 namespace kiln::detail {
 
-struct Winner {
-  Runnable runnable;
-  Record record;
-  Origin origin = Origin::tuned;
-};
+// Whether to search on from a record that is up to date: the options ask for more effort than it has had, its
+// search was cut short, or its times were taken on a busy device that is now idle.
+bool wants_more(const Job& job, const Record& record);
 
-// Whether the options ask for more effort than a record has had.
-bool wants_more(const Options& options, const Record& record);
-
-// Needs a compiler. Goes on from `earlier` if its times still hold, and else tries its winner early.
-Winner tune(Engine& engine, Workshop& workshop, std::int64_t extent, const std::optional<Record>& earlier);
+// Needs a compiler. Goes on from `earlier` if its times still hold, and else tries its winner early. Trials
+// are stored as they finish, so any exception but bad_variant ends it with nothing lost. With tuning off it
+// gives the nearest shape's winner or the default, and times nothing.
+Winner tune(const Job& job, const std::optional<Record>& earlier, std::string why = {});
 
 }  // namespace kiln::detail

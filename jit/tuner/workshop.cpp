@@ -6,9 +6,13 @@
 #include <atomic>
 #include <future>
 
+#include "jit/compile/batch.hpp"
+#include "jit/compile/machine_code.hpp"
 #include "jit/compile/source.hpp"
+#include "jit/measure/gate.hpp"
 #include "jit/support/hash.hpp"
 #include "jit/support/machine.hpp"
+#include "jit/support/stop.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -29,6 +33,32 @@ Binary compile_one(Compiler& compiler, const std::string& source) {
     binary.failure = error.what();
   }
   return binary;
+}
+
+std::string text_of(const Plan& plan) {
+  std::string text;
+  for (const Stage& stage : plan) {
+    text += fmt::format(";{},{},{},{},{},{},{}", stage.grid.x, stage.grid.y, stage.grid.z, stage.block.x,
+                        stage.block.y, stage.block.z, stage.shared_bytes);
+  }
+  return text;
+}
+
+// Runs of one kernel's candidates, no longer than keeps every job at work.
+std::vector<std::span<const Candidate>> batches_of(std::vector<Candidate>& candidates, std::size_t longest) {
+  std::ranges::stable_sort(candidates, {}, &Candidate::family);
+  const std::size_t jobs = Workshop::jobs();
+  const std::size_t rounds =
+      std::max<std::size_t>(1, (candidates.size() + jobs * longest - 1) / (jobs * longest));
+  const std::size_t even = (candidates.size() + jobs * rounds - 1) / (jobs * rounds);
+  std::vector<std::span<const Candidate>> batches;
+  for (const Candidate& candidate : candidates) {
+    if (batches.empty() || batches.back().size() == even || batches.back().front().family != candidate.family)
+      batches.emplace_back(&candidate, 0);
+    batches.back() = {batches.back().data(), batches.back().size() + 1};
+  }
+  std::ranges::stable_sort(batches, std::greater{}, [](auto batch) { return batch.size(); });
+  return batches;
 }
 
 }  // namespace
@@ -84,7 +114,9 @@ Record Workshop::record(const Space& space, const Candidate& candidate, const Co
           .compiler = compiler.identity(),
           .source_hash = source_hash(),
           .space_hash = space_hash(),
-          .contract_hash = contract_hash(candidate, target_.name)};
+          .contract_hash = contract_hash(candidate, target_.name),
+          .static_shared_bytes =
+              has(candidate) ? machine_code_of(binary(candidate).bytes).static_shared_bytes : -1};
 }
 
 std::string Workshop::source_hash() {
@@ -113,11 +145,8 @@ std::string Workshop::contract_hash(const Candidate& candidate, const std::strin
   const Family& family = task_.families[candidate.family];
   std::string text = task_.contract + family.code(candidate.point);
   for (const std::int64_t extent : {1, 7, 300}) {
-    text += fmt::format("|{}", family.workspace(extent, limits));
-    for (const Stage& stage : family.plan(candidate.point, extent, limits)) {
-      text += fmt::format(";{},{},{},{},{},{},{}", stage.grid.x, stage.grid.y, stage.grid.z, stage.block.x,
-                          stage.block.y, stage.block.z, stage.shared_bytes);
-    }
+    text += fmt::format("|{}{}", family.workspace(extent, limits),
+                        text_of(family.plan(candidate.point, extent, limits)));
   }
   return hash_text(text);
 }
@@ -128,42 +157,88 @@ bool Workshop::is_current(const Record& record, const Compiler& compiler) {
 
 std::size_t Workshop::jobs() { return static_cast<std::size_t>(std::min(usable_cpus(), most_jobs)); }
 
-int Workshop::build(Compiler& compiler, std::span<const Candidate> candidates) {
+int Workshop::build(Compiler& compiler, std::span<const Candidate> candidates, Purpose purpose) {
   std::vector<Candidate> missing;
-  std::vector<std::string> sources;
   for (const Candidate& candidate : candidates) {
-    if (binaries_.contains(candidate) || std::ranges::count(missing, candidate) != 0) continue;
-    missing.push_back(candidate);
-    sources.push_back(source(candidate));
+    const bool done = has(candidate) && (purpose == Purpose::trial || !binary(candidate).key.empty());
+    if (!done && std::ranges::count(missing, candidate) == 0) missing.push_back(candidate);
   }
+  if (missing.empty()) return 0;
+  const auto batches = batches_of(missing, purpose == Purpose::trial ? compiler.best_batch() : 1);
 
-  std::vector<Binary> built(missing.size());
+  const Slot slot = Slot::to_work();
   std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> workers(std::min(jobs(), missing.size()));
+  std::atomic<int> compiled = 0;
+  std::vector<std::future<void>> workers(std::min(jobs(), batches.size()));
   for (std::future<void>& worker : workers) {
-    worker = std::async(std::launch::async, [&] {
-      for (std::size_t i = next++; i < built.size(); i = next++) built[i] = compile_one(compiler, sources[i]);
-    });
+    worker = std::async(std::launch::async, with_stop([&] {
+                          for (std::size_t i = next++; i < batches.size(); i = next++)
+                            compiled += compile(compiler, batches[i]);
+                        }));
   }
   for (std::future<void>& worker : workers) worker.get();
+  return compiled;
+}
 
+// If a batch fails, each of its variants is compiled alone, so that only the faulty one is lost.
+int Workshop::compile(Compiler& compiler, std::span<const Candidate> batch) {
+  throw_if_stopped();
+  Binary whole;
+  if (batch.size() > 1) {
+    std::vector<std::string> parts;
+    for (const Candidate& candidate : batch) parts.push_back(exports(candidate));
+    whole = compile_one(compiler, batch_source(source_of_family(batch.front().family), parts));
+  }
   int compiled = 0;
-  for (std::size_t i = 0; i < built.size(); ++i) {
-    compiled += built[i].failure.empty() ? 1 : 0;
-    binaries_.emplace(missing[i], std::move(built[i]));
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    compiled += keep(batch[i], whole.bytes.empty() ? compile_one(compiler, source(batch[i]))
+                                                   : Binary{{}, part_of_batch(whole.bytes, i), {}});
   }
   return compiled;
 }
 
+int Workshop::keep(const Candidate& candidate, Binary binary) {
+  const bool built = binary.failure.empty();
+  const std::scoped_lock lock(*mutex_);
+  return binaries_.insert_or_assign(candidate, std::move(binary)).second && built ? 1 : 0;
+}
+
+bool Workshop::fetch(Store& store, const Compiler& compiler, const Candidate& candidate) {
+  const std::string key = binary_key(compiler, source(candidate));
+  std::optional<Bytes> bytes = store.find_binary(key);
+  if (bytes) keep(candidate, {key, std::move(*bytes), {}});
+  return bytes.has_value();
+}
+
+bool Workshop::has(const Candidate& candidate) const {
+  const std::scoped_lock lock(*mutex_);
+  return binaries_.contains(candidate);
+}
+
+const Binary& Workshop::binary(const Candidate& candidate) const {
+  const std::scoped_lock lock(*mutex_);
+  return binaries_.at(candidate);
+}
+
+std::string Workshop::code_hash(const Space& space, const Candidate& candidate) const {
+  const std::string code = machine_code_of(binary(candidate).bytes).hash;
+  const Plan plan = space.plan(candidate);
+  return code.empty() ? "" : hash_text(fmt::format("{}{};{}", code, text_of(plan), plan.most_threads));
+}
+
 const std::string& Workshop::source_of_family(std::size_t family) {
+  const std::scoped_lock lock(*mutex_);
   if (!sources_.contains(family))
     sources_.emplace(family, family_source(task_.families[family], include_dirs_));
   return sources_.at(family);
 }
 
+std::string Workshop::exports(const Candidate& candidate) const {
+  return variant_exports(task_.families[candidate.family], candidate.point, space(1).plan(candidate).count);
+}
+
 std::string Workshop::source(const Candidate& candidate) {
-  return source_of_family(candidate.family) +
-         variant_exports(task_.families[candidate.family], candidate.point, space(1).plan(candidate).count);
+  return source_of_family(candidate.family) + exports(candidate);
 }
 
 }  // namespace kiln::detail

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "jit/cache/record.hpp"
+#include "jit/cache/store.hpp"
 #include "jit/compile/compiler.hpp"
 #include "jit/device/backend.hpp"
 #include "jit/search/space.hpp"
@@ -15,7 +17,7 @@
 namespace kiln::detail {
 
 struct Binary {
-  std::string key;
+  std::string key;  // empty for a part of a batch, which is never stored
   Bytes bytes;
   std::string failure;  // why there are none
 };
@@ -26,6 +28,7 @@ std::string describe(const Task& task, std::int64_t extent);
 // The defaults of the kernels that fit. Throws invalid_input if there are none.
 std::vector<Candidate> require_defaults(const Task& task, const Space& space);
 
+// One thread may build while another uses the binaries that are there.
 class Workshop {
  public:
   // All that is passed by reference must outlive it.
@@ -51,19 +54,30 @@ class Workshop {
 
   // How many compile at once.
   static std::size_t jobs();
-  // Compiles, in parallel, those that it has not yet. Returns how many compiled.
-  int build(Compiler& compiler, std::span<const Candidate> candidates);
-  // Of a candidate that was passed to build().
-  [[nodiscard]] const Binary& binary(const Candidate& candidate) const { return binaries_.at(candidate); }
+  // Only binaries for trials are compiled in batches.
+  enum class Purpose { keeping, trial };
+  // Compiles, in parallel, those that it has not yet. Returns how many it had no binary of before.
+  int build(Compiler& compiler, std::span<const Candidate> candidates, Purpose purpose = Purpose::keeping);
+  // Takes a binary from the cache in place of compiling it. False if that has none.
+  bool fetch(Store& store, const Compiler& compiler, const Candidate& candidate);
+  [[nodiscard]] bool has(const Candidate& candidate) const;
+  // These two are of a candidate that it has.
+  [[nodiscard]] const Binary& binary(const Candidate& candidate) const;
+  // Equal for variants with the same machine code and plan. Empty for one that did not compile.
+  [[nodiscard]] std::string code_hash(const Space& space, const Candidate& candidate) const;
 
  private:
   const std::string& source_of_family(std::size_t family);
+  [[nodiscard]] std::string exports(const Candidate& candidate) const;
   std::string source(const Candidate& candidate);
+  int compile(Compiler& compiler, std::span<const Candidate> batch);
+  int keep(const Candidate& candidate, Binary binary);
 
   const Task& task_;
   const Backend& backend_;
   Target target_;
   const std::vector<std::string>& include_dirs_;
+  std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();  // guards the two below
   std::map<std::size_t, std::string> sources_;
   std::map<Candidate, Binary> binaries_;
 };

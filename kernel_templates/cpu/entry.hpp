@@ -10,5 +10,6 @@
     Code::run<stage>(*static_cast<const Code::Call*>(call), thread, threads);                            \
   }
 
+// In a section of its own, so that variants with equal code are equal in all the others.
 #define KILN_EXPORT_ORIGIN(text) \
-  extern "C" __attribute__((visibility("default"))) const char kiln_origin[] = text;
+  extern "C" __attribute__((visibility("default"), section(".kiln_origin"))) const char kiln_origin[] = text;

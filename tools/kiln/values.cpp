@@ -92,12 +92,4 @@ Fields parse_settings(std::string_view flag, std::string_view text) {
   return settings;
 }
 
-bool same_name(std::string_view a, std::string_view b) {
-  try {
-    return match_name(a, {std::string(b)}, "name") == 0;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 }  // namespace kiln::cli

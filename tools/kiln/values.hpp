@@ -37,7 +37,4 @@ const auto& find_named(std::string_view name, const Range& known, std::string_vi
   return known[match_name(name, names, what)];
 }
 
-// Whether match_name would take one for the other.
-bool same_name(std::string_view a, std::string_view b);
-
 }  // namespace kiln::cli

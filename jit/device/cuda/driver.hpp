@@ -93,6 +93,9 @@ using Address = unsigned long long;
   X(attribute_registers, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 12)              \
   X(attribute_clock_khz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13)                           \
   X(attribute_units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                     \
+  X(attribute_pci_bus, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, 33)                             \
+  X(attribute_pci_device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, 34)                       \
+  X(attribute_pci_domain, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, 50)                       \
   X(attribute_memory_khz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36)                   \
   X(attribute_bus_bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37)               \
   X(attribute_l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 38)                         \

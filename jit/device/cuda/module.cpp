@@ -4,14 +4,13 @@
 
 #include <array>
 
+#include "jit/compile/batch.hpp"
 #include "jit/compile/cubin.hpp"
 #include "jit/compile/nvrtc_library.hpp"
 #include "kernel_templates/common/types.hpp"
 
 namespace kiln::detail::cuda {
 namespace {
-
-std::string entry_name(int stage) { return "kiln_stage" + std::to_string(stage); }
 
 template <class... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> text, Args&&... args) {
@@ -43,7 +42,8 @@ void check_stage(const std::string& name, const CubinKernel& kernel, const Stage
   }
 }
 
-void check_binary(const Cubin& cubin, const Plan& plan, const Gpu& gpu, int driver_version) {
+void check_binary(const Entries& entries, const Plan& plan, const Gpu& gpu, int driver_version) {
+  const Cubin cubin = read_cubin(entries.image);
   if (!cubin.target.runs_on(gpu.limits.arch))
     refuse("the binary is for {}, and {} is {}", cubin.target.name(), gpu.info.name, gpu.info.target);
   if (cubin.toolkit / 1000 > driver_version / 1000) {
@@ -53,23 +53,22 @@ void check_binary(const Cubin& cubin, const Plan& plan, const Gpu& gpu, int driv
         cuda_version_text(cubin.toolkit), cuda_version_text(driver_version));
   }
   for (int stage = 0; stage < plan.count; ++stage) {
-    const auto found = cubin.kernels.find(entry_name(stage));
-    if (found == cubin.kernels.end()) refuse("the binary has no {}", entry_name(stage));
+    const auto found = cubin.kernels.find(entries.stage(stage));
+    if (found == cubin.kernels.end()) refuse("the binary has no {}", entries.stage(stage));
     check_stage(found->first, found->second, plan.stages.at(stage), gpu);
   }
 }
 
 class CudaModule final : public Module {
  public:
-  CudaModule(const std::shared_ptr<const Context>& context, std::span<const std::byte> binary,
-             const Plan& plan)
-      : context_(context), image_(binary.begin(), binary.end()), module_(context) {
+  CudaModule(const std::shared_ptr<const Context>& context, const Entries& entries, const Plan& plan)
+      : context_(context), image_(entries.image.begin(), entries.image.end()), module_(context) {
     const Driver& api = context->api();
     const Working working(*context);
     api.check(api.module_load(module_.out(), image_.data()), "load the binary", ErrorKind::bad_variant);
     for (int stage = 0; stage < plan.count; ++stage) {
       CUfunc_st*& function = functions_.at(stage);
-      api.check(api.module_function(&function, module_.get(), entry_name(stage).c_str()), "find a stage",
+      api.check(api.module_function(&function, module_.get(), entries.stage(stage).c_str()), "find a stage",
                 ErrorKind::bad_variant);
       // Else the first launch would load it, which can wait for the GPU.
       if (api.function_load != nullptr)
@@ -112,8 +111,9 @@ class CudaModule final : public Module {
 
 std::unique_ptr<Module> load_module(const std::shared_ptr<const Context>& context, const Gpu& gpu,
                                     std::span<const std::byte> binary, const Plan& plan) {
-  check_binary(read_cubin(binary), plan, gpu, context->api().version());
-  return std::make_unique<CudaModule>(context, binary, plan);
+  const Entries entries = entries_of(binary);
+  check_binary(entries, plan, gpu, context->api().version());
+  return std::make_unique<CudaModule>(context, entries, plan);
 }
 
 }  // namespace kiln::detail::cuda

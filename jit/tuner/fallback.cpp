@@ -1,0 +1,46 @@
+#include "jit/tuner/fallback.hpp"
+
+#include <fmt/format.h>
+
+#include "jit/operations/built_in/built_in.hpp"
+
+namespace kiln::detail {
+namespace {
+
+class Idle final : public Module {
+ public:
+  void launch(const Plan& /*plan*/, const void* /*call*/, Stream /*stream*/) const override {}
+};
+
+}  // namespace
+
+Winner compiled_default(const Job& job) {
+  const Candidate candidate = require_defaults(job.workshop.task(), job.space).front();
+  job.engine.build(job.workshop, {&candidate, 1});
+  return job.unmeasured(job.engine.load_built(job.workshop, job.space, candidate), job.kernel_of(candidate),
+                        job.space.params(candidate), Origin::built_in);
+}
+
+Winner built_in_default(const Stored& stored) {
+  const Job& job = stored.job();
+  require_defaults(job.workshop.task(), job.space);
+  if (std::optional<BuiltIn> found = find_built_in(job.workshop.task(), job.key.extent, job.device())) {
+    job.warn(fmt::format("using the built-in default variant: no usable binary is stored, and {}.{}",
+                         job.engine.why_no_compiler(), stored.what_bundles_hold()));
+    Runnable runnable{job.device().adopt(found->stages), [plan = found->plan](std::int64_t) { return plan; }};
+    return job.unmeasured(std::move(runnable), found->kernel, found->params, Origin::built_in);
+  }
+  throw Error(ErrorKind::unavailable,
+              fmt::format("no usable binary of {} is stored for {} ({}), and {}.{} "
+                          "Compile here, or run `kiln prebuild --arch {}`",
+                          job.problem(), job.device().info().id, job.key.target, job.engine.why_no_compiler(),
+                          stored.what_bundles_hold(), job.key.target));
+}
+
+Winner empty_winner(const Job& job) {
+  const Candidate candidate = require_defaults(job.workshop.task(), job.space).front();
+  return job.unmeasured({std::make_shared<Idle>(), [](std::int64_t) { return Plan{}; }},
+                        job.kernel_of(candidate), job.space.params(candidate), Origin::built_in);
+}
+
+}  // namespace kiln::detail

@@ -1,0 +1,107 @@
+#include "jit/tuner/stored.hpp"
+
+#include <fmt/format.h>
+
+namespace kiln::detail {
+namespace {
+
+bool same_problem(RecordKey a, const RecordKey& b) {
+  a.extent = b.extent;
+  a.backend = b.backend;
+  a.target = b.target;
+  a.device = b.device;
+  a.objective = b.objective;
+  return a == b;
+}
+
+}  // namespace
+
+Stored::Stored(const Job& job) : job_(job) {
+  for (const Record& record : job.engine.bundled().records) {
+    if (is_for_this_problem(record)) bundled_.push_back(record);
+  }
+}
+
+// A record of the operation's whole list of kernels also serves a shorter list that has its kernel.
+bool Stored::is_for_this_problem(const Record& record) const {
+  RecordKey key = record.key;
+  if (key.scope.empty() && job_.space.find(record.kernel, record.params)) key.scope = job_.key.scope;
+  return same_problem(key, job_.key);
+}
+
+bool Stored::in_bundle(const Record& record) const {
+  return job_.engine.bundled().binaries.contains(record.binary);
+}
+
+Origin Stored::origin_of(const Record& record) const {
+  return in_bundle(record) ? Origin::bundle : Origin::cache;
+}
+
+std::string Stored::what_bundles_hold() const {
+  if (job_.options().bundles.empty()) return {};
+  std::set<std::string> targets;
+  for (const Record& record : bundled_) targets.insert(record.key.target);
+  if (targets.empty())
+    return fmt::format(" The bundles do not hold this problem with {}.", to_string(job_.key.settings));
+  return fmt::format(" The bundles hold it for {}.", fmt::join(targets, ", "));
+}
+
+// A serving machine may lack a user's headers; the contract is then all that can be compared.
+bool Stored::source_changed(const Record& record) const {
+  try {
+    return record.key.scope == job_.key.scope && record.source_hash != job_.workshop.source_hash();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool Stored::is_up_to_date(const Record& record) const {
+  const Compiler* compiler = job_.engine.compiler();
+  if (compiler == nullptr || in_bundle(record)) return !source_changed(record);
+  if (job_.workshop.is_current(record, *compiler) && record.space_hash == job_.workshop.space_hash())
+    return true;
+  job_.inform("the compiler, the kernels or their axes have changed; tuning again");
+  return false;
+}
+
+Entrant Stored::load(const Record& record) const {
+  const std::optional<Candidate> candidate = job_.space.find(record.kernel, record.params);
+  if (!candidate) throw Error(ErrorKind::bad_variant, "its kernel or parameters no longer exist");
+  if (record.contract_hash != job_.workshop.contract_hash(*candidate, record.key.target)) {
+    throw Error(ErrorKind::bad_variant, "it was built for another version of the kernel's arguments");
+  }
+  return {*candidate, job_.engine.load(job_.space, *candidate, binary_of(record, *candidate))};
+}
+
+Bytes Stored::binary_of(const Record& record, const Candidate& candidate) const {
+  Engine& engine = job_.engine;
+  if (in_bundle(record)) return engine.bundled().binaries.at(record.binary);
+  if (auto bytes = engine.store().find_binary(record.binary)) return std::move(*bytes);
+  if (engine.compiler() != nullptr) {
+    engine.build(job_.workshop, {&candidate, 1});
+    const Binary& rebuilt = job_.workshop.binary(candidate);
+    if (rebuilt.failure.empty() && rebuilt.key == record.binary) {
+      engine.store().put_binary(rebuilt.key, rebuilt.bytes);
+      return rebuilt.bytes;
+    }
+  }
+  throw Error(ErrorKind::bad_variant, "its binary is missing or damaged");
+}
+
+void Stored::set_aside(const Record& record, const Error& error) {
+  if (error.kind() != ErrorKind::bad_variant) throw error;
+  if (set_aside_.insert(record.binary).second)
+    job_.warn(fmt::format("the stored {} variant is set aside: {}", record.kernel, error.what()));
+}
+
+std::optional<Winner> Stored::serve(const Record& record) {
+  if (record.kernel.empty()) return std::nullopt;
+  try {
+    return Winner{load(record).runnable, record, origin_of(record)};
+  } catch (const Error& error) {
+    set_aside(record, error);
+    return std::nullopt;
+  }
+}
+
+}  // namespace kiln::detail
