@@ -36,7 +36,8 @@ target_link_libraries(
   PRIVATE cereal::cereal fmt::fmt nlohmann_json::nlohmann_json range-v3::range-v3 OpenMP::OpenMP_CXX Threads::Threads
           ${small_libraries} ${CMAKE_DL_LIBS})
 # Hundreds of small policy functions that no launch spends its time in, and that take long to optimize.
-set_source_files_properties(operations/registered/fused.cpp PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(operations/registered/fused.cpp operations/registered/bulk.cpp
+                            PROPERTIES COMPILE_OPTIONS -Og)
 # Where tools/setup puts NVRTC on a machine that has none.
 set_source_files_properties(compile/nvrtc_library.cpp PROPERTIES COMPILE_DEFINITIONS
                                                                  KILN_DEPS_DIR="${PROJECT_BINARY_DIR}/deps")

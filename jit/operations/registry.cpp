@@ -17,6 +17,11 @@ const std::vector<detail::RegisteredOperation>& registry() {
       detail::registered_attention(),
       detail::registered_prefill_attention(),
       detail::registered_convolution(),
+      detail::registered_softmax(),
+      detail::registered_layernorm(),
+      detail::registered_elementwise(),
+      detail::registered_reduction(),
+      detail::registered_transpose(),
   };
   return all;
 }

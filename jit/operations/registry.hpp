@@ -39,5 +39,10 @@ RegisteredOperation registered_swiglu();
 RegisteredOperation registered_matmul_id();
 RegisteredOperation registered_convolution();
 RegisteredOperation registered_prefill_attention();
+RegisteredOperation registered_softmax();
+RegisteredOperation registered_layernorm();
+RegisteredOperation registered_elementwise();
+RegisteredOperation registered_reduction();
+RegisteredOperation registered_transpose();
 
 }  // namespace kiln::detail
