@@ -31,7 +31,9 @@ std::vector<std::string> options_for(const Nvrtc& nvrtc, const std::string& targ
 
 std::string objection_to(const Nvrtc& nvrtc, Sm target, int driver_version) {
   if (std::ranges::count(nvrtc.archs, target.number) == 0) {
-    const bool too_old = target.number < std::ranges::min(nvrtc.archs);
+    // CUDA 13 calls sm_101 sm_110.
+    const bool too_old =
+        target.number < std::ranges::min(nvrtc.archs) || (target.number == 101 && nvrtc.version >= 13000);
     return fmt::format("builds only for sm_{}, so this needs {} one", fmt::join(nvrtc.archs, ", sm_"),
                        too_old ? "an older" : "a newer");
   }

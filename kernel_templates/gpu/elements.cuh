@@ -37,6 +37,43 @@ KILN_DEVICE Floats<Count> load_elements(Element element, const void* data, i64 i
                                              index);
 }
 
+// One element as it lies, for element_in(), or zero. Nothing waits for the load until that is called.
+KILN_DEVICE u32 load_bits(Element element, const u8* address, bool wanted = true) {
+  if (!wanted) return 0;
+  return element == Element::f32 ? load<u32>(address) : load<u16>(address);
+}
+
+// Those bits as F32, or with a size of 2 as they are.
+template <int Bytes>
+KILN_DEVICE void store_shared_bits([[maybe_unused]] Element element, u8* to, u32 bits) {
+  if constexpr (Bytes == 4) {
+    store_shared(to, element_in(element, &bits, 0));
+  } else {
+    store_shared(to, static_cast<u16>(bits));
+  }
+}
+
+// `Count` elements from `index` on, whose address is a multiple of their size, or of 16.
+template <int Count>
+KILN_DEVICE void store_elements(Element element, void* data, i64 index, const float* values) {
+  constexpr int run = least(Count, 4);
+  if (element == Element::f32) {
+    KILN_UNROLL for (int first = 0; first < Count; first += run) {
+      Words<run> words;
+      KILN_UNROLL for (int i = 0; i < run; ++i)
+        words.at[i] = bits_as<u32>(values[first + i]);
+      store(static_cast<float*>(data) + index + first, words);
+    }
+    return;
+  }
+  Words<Count / 2> words = {};
+  KILN_UNROLL for (int i = 0; i < Count; ++i) {
+    const u32 bits = element == Element::f16 ? float_to_f16(values[i]) : float_to_bf16(values[i]);
+    words.at[i / 2] |= bits << (i % 2 * 16);
+  }
+  store(static_cast<u16*>(data) + index, words);
+}
+
 // Whether each of `rows` rows, `stride` elements apart, starts at a multiple of 16 bytes.
 KILN_DEVICE bool has_aligned_rows(Element element, const void* data, i64 stride, i64 rows) {
   return (reinterpret_cast<u64>(data) | static_cast<u64>(rows > 1 ? stride * bytes_of(element) : 0)) % 16 ==

@@ -10,6 +10,11 @@
 
 namespace kiln::gpu {
 
+// Blocks on one multiprocessor, as far as registers go. Each quarter of it holds whole warps.
+KILN_INLINE constexpr int blocks_that_fit(int threads, int registers) {
+  return most(512 / static_cast<int>(round_up(most(registers, 64), 8)) * 4 * warp_size / threads, 1);
+}
+
 // As plain members, since nvcc takes no variable template in the launch bounds of a template.
 template <class Code, int Stage>
 struct LaunchBounds {

@@ -3,9 +3,12 @@
 //   mma_int8(a, b, c)                    c += a (16 x 32) times b (32 x 8), in signed bytes
 //   mma_int8_short(a0, a1, b, c)         the same over 16 bytes: a.at[0], a.at[1] and b.at[0]
 //   mma_16bit<Element>(a, b, c)          c += a (16 x 16) times b (16 x 8), in F16 or BF16 with F32 sums
-//   fused_multiply_add(a, b, c)          rounded once, on the emulator too
-//   copy_prefix(shared, global, bytes, wanted)   copy_async that reads 0 to 16 bytes, and writes zeros after
-//   them
+//   load_matrices<Transposed>(row)       four 8 x 8 matrices of 16-bit values, from shared memory. Lane
+//                                        8 * i + r points to row r of matrix i, and at[i] gets values 2 * t
+//                                        and 2 * t + 1 of its row g, or of its column g.
+//   pack_f16(low, high)                  two floats as F16 in one word
+//   copy_prefix(shared, global, bytes, wanted)   copy_async of 0 to 16 bytes, with zeros after them
+//   copy_or_zero(shared, global, inside)         copy_async, or 16 bytes of zeros
 //
 // A whole warp holds each matrix, and all its lanes must call. With g = lane / 4 and t = lane % 4, and
 // counting along k in bytes, whatever the type:
@@ -28,6 +31,19 @@ template <class T>
 struct Fragment {
   T at[4];
 };
+
+// Which row and which half of it a lane points to, when load_matrices reads 16 x 16 values.
+struct MatrixRow {
+  int row;
+  int half;
+};
+
+// `DownFirst` suits a from rows along k, and b from rows across k. The other order suits the other two.
+template <bool DownFirst>
+KILN_DEVICE MatrixRow matrix_row() {
+  const int lane = static_cast<int>(thread_index().x % warp_size);
+  return DownFirst ? MatrixRow{lane % 16, lane / 16} : MatrixRow{lane / 16 * 8 + lane % 8, lane / 8 % 2};
+}
 
 // The stand-ins for what a platform lacks. `Lanes::gather<Count>(word, first)` gives that word of `Count`
 // lanes.
@@ -53,6 +69,15 @@ KILN_DEVICE void mma_16bit(Fragment<u32> a, Registers<2> b, Fragment<float>& c) 
     sum = multiply_add(element_in(Type, &left, 0), element_in(Type, &right, 0), sum);
     return multiply_add(element_in(Type, &left, 1), element_in(Type, &right, 1), sum);
   });
+}
+
+KILN_DEVICE u32 pack_f16(float low, float high) {
+  return float_to_f16(low) | static_cast<u32>(float_to_f16(high)) << 16;
+}
+
+KILN_DEVICE void copy_or_zero(u8* shared, const u8* global, bool inside) {
+  copy_async(shared, global, inside);
+  if (!inside) store_shared(shared, Words<4>{});
 }
 
 KILN_DEVICE void copy_prefix(u8* shared, const u8* global, int bytes, bool wanted) {

@@ -19,8 +19,10 @@
 //   dot4_unsigned(a, b, sum)       the same, with a's bytes unsigned
 //   byte_perm(low, high, selector) byte i is byte (nibble i of selector, below 8) of high:low
 //   in_register(constant)          the same value, held in a register of the thread's own
+//   kept(address)                  the same address, which the compiler must keep and not work out anew
 //   funnel_shift(low, high, bits)  the low word of high:low >> bits % 32
 //   multiply_add(a, b, c)          fused where the hardware can
+//   fused_multiply_add(a, b, c)    rounded once, on the emulator too
 //   round_to_int(value)            to nearest, ties to even
 //
 // Loads and stores move 1, 2, 4, 8 or 16 bytes, at an address that is a multiple of that size.

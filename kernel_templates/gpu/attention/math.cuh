@@ -23,15 +23,6 @@ KILN_DEVICE float quick_divide(float a, float b) {
 #endif
 }
 
-// With one rounding on every platform.
-KILN_DEVICE float fused(float a, float b, float c) {
-#if defined(__CUDA_ARCH__)
-  return __fmaf_rn(a, b, c);
-#else
-  return __builtin_fmaf(a, b, c);
-#endif
-}
-
 KILN_DEVICE float larger(float a, float b) {
 #if defined(__CUDA_ARCH__)
   return fmaxf(a, b);

@@ -73,7 +73,7 @@ struct Piece<Quant> {
     KILN_UNROLL for (int i = 0; i < piece_values; ++i) {
       const u32 codes = funnel_shift(words[i / 4], words[i / 4 + 1], shift) ^ 0x80808080U;
       const u32 bits = byte_perm(codes, 0x47000000U, 0x7404U + 16 * (i % 4));
-      values.at[i] = fused(bits_as<float>(bits), d, -32896.0F * d);
+      values.at[i] = fused_multiply_add(bits_as<float>(bits), d, -32896.0F * d);
     }
     return values;
   }

@@ -61,6 +61,17 @@ KILN_DEVICE u32 largest_magnitude(const Floats<4>& values) {
   return bits;
 }
 
+// A power of two that brings the largest of some values to between 2^14 and 2^15, for F16, and its inverse.
+struct F16Scaling {
+  float factor = 1;
+  float inverse = 1;
+};
+
+KILN_DEVICE F16Scaling f16_scaling(u32 largest_bits) {
+  const u32 exponent = least(most(largest_bits >> 23, 15U), 254U);
+  return {bits_as<float>((268 - exponent) << 23), bits_as<float>((exponent - 14) << 23)};
+}
+
 KILN_DEVICE void store_quad(u8* shared, const float* values) {
   store_shared(shared, bits_as<Words<4>>(Floats<4>{{values[0], values[1], values[2], values[3]}}));
 }

@@ -152,8 +152,14 @@ KILN_DEVICE u32 in_register(u32 constant) {
   return value;
 }
 
+KILN_DEVICE const u8* kept(const u8* address) {
+  asm volatile("" : "+l"(address));
+  return address;
+}
+
 KILN_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
 KILN_DEVICE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+KILN_DEVICE float fused_multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 KILN_DEVICE int round_to_int(float value) { return __float2int_rn(value); }
 
 }  // namespace kiln::gpu

@@ -3,7 +3,24 @@
 
 namespace kiln::gpu {
 
-KILN_DEVICE float fused_multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+#define KILN_LOAD_MATRICES(qualifier)                                                          \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" qualifier ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+               : "=r"(m.at[0]), "=r"(m.at[1]), "=r"(m.at[2]), "=r"(m.at[3])                    \
+               : "r"(static_cast<u32>(__cvta_generic_to_shared(row)))                          \
+               : "memory")
+
+template <bool Transposed>
+KILN_DEVICE Fragment<u32> load_matrices(const u8* row) {
+  Fragment<u32> m;
+  if constexpr (Transposed) {
+    KILN_LOAD_MATRICES(".trans");
+  } else {
+    KILN_LOAD_MATRICES("");
+  }
+  return m;
+}
+
+#undef KILN_LOAD_MATRICES
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 
@@ -41,6 +58,20 @@ KILN_DEVICE void copy_prefix(u8* shared, const u8* global, int bytes, bool wante
                :
                : "r"(to), "l"(global), "r"(bytes), "r"(static_cast<u32>(wanted))
                : "memory");
+}
+
+KILN_DEVICE void copy_or_zero(u8* shared, const u8* global, bool inside) {
+  const auto to = static_cast<u32>(__cvta_generic_to_shared(shared));
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, p; }"
+               :
+               : "r"(to), "l"(global), "r"(static_cast<u32>(inside))
+               : "memory");
+}
+
+KILN_DEVICE u32 pack_f16(float low, float high) {
+  u32 pair;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
 }
 
 #else
@@ -85,7 +116,9 @@ KILN_DEVICE void mma_16bit(Fragment<u32> a, Registers<2> b, Fragment<float>& c) 
   }
 }
 
+using plain::copy_or_zero;
 using plain::copy_prefix;
+using plain::pack_f16;
 
 #endif
 

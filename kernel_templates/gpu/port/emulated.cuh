@@ -145,6 +145,7 @@ inline u32 byte_perm(u32 low, u32 high, u32 selector) {
 }
 
 inline u32 in_register(u32 constant) { return constant; }
+inline const u8* kept(const u8* address) { return address; }
 
 inline u32 funnel_shift(u32 low, u32 high, u32 bits) {
   return static_cast<u32>((static_cast<u64>(high) << 32 | low) >> (bits % 32));
@@ -154,6 +155,8 @@ inline float multiply_add(float a, float b, float c) {
   KILN_COUNT(multiply_adds);
   return a * b + c;
 }
+
+inline float fused_multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 
 // As on a GPU, NaN gives 0 and large values saturate.
 inline int round_to_int(float value) {

@@ -29,8 +29,25 @@ inline void mma_16bit(Fragment<u32> a, Registers<2> b, Fragment<float>& c) {
   plain::mma_16bit<emulated::Lanes, Type>(a, b, c);
 }
 
-inline float fused_multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+template <bool Transposed>
+KILN_DEVICE Fragment<u32> load_matrices(const u8* row) {
+  const auto own = load_shared<Words<4>>(row);
+  const int g = emulated::machine->lane / 4;
+  const int t = emulated::machine->lane % 4;
+  Fragment<u32> matrices = {};
+  for (int word = 0; word < 4; ++word) {
+    const Registers<warp_size> rows = emulated::Lanes::gather<warp_size>(own.at[word], 0);
+    if (word != (Transposed ? g / 2 : t)) continue;
+    const auto value = [&](int lane) { return rows.at[lane] >> (g % 2 * 16) & 0xFFFFU; };
+    for (int i = 0; i < 4; ++i)
+      matrices.at[i] =
+          Transposed ? value(8 * i + 2 * t) | value(8 * i + 2 * t + 1) << 16 : rows.at[8 * i + g];
+  }
+  return matrices;
+}
 
+using plain::copy_or_zero;
 using plain::copy_prefix;
+using plain::pack_f16;
 
 }  // namespace kiln::gpu

@@ -35,7 +35,8 @@ struct Tracer {
 #if defined(KILN_TRACE)
 
 extern "C" {
-__attribute__((visibility("default"), used)) inline kiln::gpu::Tracer kiln_tracer = {};
+// Weak, because all the libraries of a process would share one that is inline.
+__attribute__((visibility("default"), weak)) kiln::gpu::Tracer kiln_tracer = {};
 }
 
 namespace kiln::gpu::emulated {

@@ -102,5 +102,30 @@ TEST(GpuMma, HalvesLieAsCuteSays) {
       [](Lane& lane) { mma_16bit<Element::bf16>(lane.a, lane.b, lane.c); });
 }
 
+// CuTe's copy_traits_sm75.hpp maps lane + 32 * bit to a bit of the 32 rows of 128 that the lanes point to.
+template <bool Transposed>
+void expect_matrices(const CuteLayout& layout) {
+  std::array<Lane, warp_size> lanes{};
+  for (int i = 0; i < 8 * warp_size; ++i)
+    lanes.at(i / 8).a.at[i % 8 / 2] |= static_cast<u32>(i) << (i % 2 * 16);
+  const Warp warp{lanes.data(), [](Lane& lane) {
+                    u8* row = dynamic_shared() + 16 * thread_index().x;
+                    store_shared(row, bits_as<Words<4>>(lane.a));
+                    lane.a = load_matrices<Transposed>(row);
+                  }};
+  const EmulatedStage stage = emulated_stage<OneInstruction, 0>();
+  detail::EmulatedKernel(stage).run({.block = {warp_size}, .shared_bytes = 16 * warp_size}, &warp);
+  for (int i = 0; i < 8 * warp_size; ++i) {
+    const u32 found = lanes.at(i % 32).a.at[i / 64] >> (i / 32 % 2 * 16) & 0xFFFFU;
+    ASSERT_EQ(found, place(layout, i % 32 + 32 * 16 * (i / 32)) / 16)
+        << "lane " << i % 32 << ", value " << i / 32;
+  }
+}
+
+TEST(GpuMma, MatricesLoadAsCuteSays) {
+  expect_matrices<false>({{32, 32}, {32, 1}, {4, 1024}});
+  expect_matrices<true>({{4, 256}, {8, 16}, {16, 1}, {2, 128}, {4, 1024}});
+}
+
 }  // namespace
 }  // namespace kiln::gpu

@@ -126,6 +126,26 @@ TEST_F(GpuSass, DefaultsLoadWidelyAndKeepToRegisters) {
   expect_lean_default(matmul_task("tensor_core_f16", "f16", 8, 4096, 4096), "sm_75");
 }
 
+TEST_F(GpuSass, DenseDefaultsCopyWidelyAndKeepToRegisters) {
+  const Fields product = {{"m", 4096}, {"n", 4096}, {"k", 4096}, {"weights_transposed", 1}};
+  const Fields layer = {{"batch", 32},    {"channels", 128},    {"height", 28},      {"width", 28},
+                        {"filters", 128}, {"filter_height", 3}, {"filter_width", 3}, {"padding", 1}};
+  const Fields prompt = {{"tokens", 2048}, {"heads", 32}, {"head_size", 128}};
+  for (const auto& [request, arch] : std::initializer_list<std::pair<Request, std::string>>{
+           {{"matmul", "f32", product, {"gemm"}}, "sm_90"},
+           {{"matmul", "f16", product, {"tensor_gemm"}}, "sm_75"},
+           {{"convolution", "f16", layer, {"tensor_gemm"}}, "sm_80"},
+           {{"prefill_attention", "f16", prompt, {"tensor_flash"}}, "sm_90"},
+           {{"prefill_attention", "f32", prompt, {"flash"}}, "sm_80"}}) {
+    SCOPED_TRACE(request.op + " " + request.kernels[0] + " " + arch);
+    const std::string code = default_sass(make_task(request), arch);
+    const auto has = [&](const char* text) { return code.find(text) != std::string::npos; };
+    EXPECT_FALSE(has(" LDL") || has(" STL")) << "it uses local memory";
+    EXPECT_EQ(has("LDGSTS.E.BYPASS.128"), arch != "sm_75");
+    EXPECT_EQ(has(" HMMA") && has(" LDSM.16.MT88.4"), request.quant == "f16");
+  }
+}
+
 TEST_F(GpuSass, EveryDefaultKeepsToRegisters) {
   if (!is_long_run()) GTEST_SKIP() << "set KILN_LONG_TESTS=1";
   for (const Format& format : formats()) {

@@ -76,7 +76,7 @@ TEST(GpuSpace, TheDefaultFamilyFollowsTheExtentAndThePrecision) {
   EXPECT_EQ(first("f16", 1, "int8"), "vectorized");
   EXPECT_EQ(first("f16", 8, "f16"), "tensor_core_f16");
   EXPECT_EQ(first("bf16", 32, "int8"), "tensor_core_f16");
-  EXPECT_EQ(first("bf16", 32, "int8", 75), "tiled");
+  EXPECT_EQ(first("bf16", 8, "int8", 75), "batched");
 }
 
 TEST(GpuSpace, FewerPartsShareKWhenTheOutputIsLarge) {

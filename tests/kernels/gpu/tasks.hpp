@@ -1,5 +1,7 @@
-// Matmul tasks by name, for the tests of the GPU kernels.
+// Tasks by name, and their check, for the tests of the GPU kernels.
 #pragma once
+
+#include <gtest/gtest.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -9,6 +11,7 @@
 #include <vector>
 
 #include "kiln/request.hpp"
+#include "kiln/tuner.hpp"
 
 namespace kiln::test {
 
@@ -29,6 +32,18 @@ inline Task matmul_task(const std::string& kernel, std::string_view quant, std::
                         std::int64_t k, Fields settings = {}) {
   settings.insert(settings.end(), {{"m", m}, {"n", n}, {"k", k}});
   return make_task(Request{.quant = std::string(quant), .fields = std::move(settings), .kernels = {kernel}});
+}
+
+inline void expect_right(const Task& task, int samples, const std::string& device = "emulator",
+                         std::uint64_t seed = 1) {
+  const Verification result = Tuner({.device = device, .cache = "", .seed = seed}).verify(task, samples);
+  const std::string what =
+      task.op + " " + task.quant + " " + to_string(task.shape) + " " + to_string(task.settings);
+  EXPECT_GE(result.checked, 1) << what;
+  for (const Failure& failure : result.failures) {
+    ADD_FAILURE() << what << ": " << failure.kernel << " " << to_string(failure.params) << ": "
+                  << failure.why;
+  }
 }
 
 }  // namespace kiln::test

@@ -3,22 +3,10 @@
 
 #include <string>
 
-#include "kiln/tuner.hpp"
 #include "tests/kernels/gpu/tasks.hpp"
 
 namespace kiln::test {
 namespace {
-
-void expect_right(const Task& task, int samples, const std::string& device = "emulator",
-                  std::uint64_t seed = 1) {
-  const Verification result = Tuner({.device = device, .cache = "", .seed = seed}).verify(task, samples);
-  const std::string what = task.quant + " " + to_string(task.shape) + " " + to_string(task.settings);
-  EXPECT_GE(result.checked, 1) << what;
-  for (const Failure& failure : result.failures) {
-    ADD_FAILURE() << what << ": " << failure.kernel << " " << to_string(failure.params) << ": "
-                  << failure.why;
-  }
-}
 
 const Fields f16_with_extras = {{"x_type", "f16"}, {"y_type", "f16"}, {"bias", 1}, {"residual", 1}};
 

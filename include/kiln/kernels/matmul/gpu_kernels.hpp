@@ -5,6 +5,7 @@
 #include "kiln/kernels/matmul/coalesced.hpp"
 #include "kiln/kernels/matmul/dp4a.hpp"
 #include "kiln/kernels/matmul/generic.hpp"
+#include "kiln/kernels/matmul/gpu_dense.hpp"
 #include "kiln/kernels/matmul/tensor_core.hpp"
 #include "kiln/kernels/matmul/tiled.hpp"
 #include "kiln/kernels/matmul/vectorized.hpp"
@@ -13,7 +14,7 @@
 namespace kiln::gpu {
 
 // Those that need many rows of x are not `preferred` for few.
-using MatMulKernels =
-    Kernels<TensorCore, Dp4a, TensorCoreF16, Tiled, Batched, Vectorized, Coalesced, Generic>;
+using MatMulKernels = Kernels<TensorCore, Dp4a, SplitTensorGemm, TensorGemm, TensorCoreF16, SplitGemm, Gemm,
+                              Tiled, Batched, Vectorized, Coalesced, Generic>;
 
 }  // namespace kiln::gpu

@@ -71,6 +71,7 @@ struct TeamKernel : KernelPolicy<MatMulSignature, Tuning, DeviceKind::gpu> {
   template <class Q>
   static constexpr Tuning choose(Tuning seed, const Site& site) {
     while (seed.columns < site.extent && seed.columns < (is_integer ? 8 : 4)) seed.columns *= 2;
+    if (!is_plain(site.problem)) return seed;  // no estimate holds for an empty one
     Tuning best = seed;
     double lowest = std::numeric_limits<double>::max();
     for (Tuning t = seed; const int lanes : {8, 16, 32}) {

@@ -57,6 +57,7 @@ struct TensorRules : TileKernel<gpu::TensorTuning> {
   // The useful tuning with the lowest estimate().
   static constexpr Tuning choose(gpu::Unit unit, const Site& site) {
     Tuning best{.warps = 1, .buffers = 1};
+    if (!is_plain(site.problem)) return best;  // no estimate holds for an empty one
     double lowest = std::numeric_limits<double>::max();
     const int widest = covering(site.extent, gpu::mma_columns, 64);
     const int depths = unit.weights < 256 ? 3 : 1;

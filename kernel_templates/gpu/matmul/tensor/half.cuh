@@ -32,12 +32,11 @@ class HalfMath {
     const Quads x(problem, args);
     float factor = 1;
     if constexpr (is_f16) {
-      // Brings the largest value to between 2^14 and 2^15.
-      const u32 exponent =
-          problem.x_type == Element::f16 ? 141 : least(most(largest(x, problem.k) >> 23, 15U), 254U);
-      factor = bits_as<float>((268 - exponent) << 23);
+      const F16Scaling scaling =
+          problem.x_type == Element::f16 ? F16Scaling{} : f16_scaling(largest(x, problem.k));
+      factor = scaling.factor;
       const i64 offset = TensorScratch(unit(), args.m, problem.n, problem.k).scales + i64{4} * column;
-      if (thread_index().x == 0) store(static_cast<u8*>(workspace.data) + offset, (exponent - 14) << 23);
+      if (thread_index().x == 0) store(static_cast<u8*>(workspace.data) + offset, scaling.inverse);
     }
     for (u32 i = 4 * thread_index().x; i < round_up(problem.k, weights); i += 4 * prepare_threads) {
       const Floats<4> values = x.at(static_cast<int>(column), static_cast<int>(i));
