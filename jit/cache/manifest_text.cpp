@@ -15,7 +15,6 @@ namespace {
 using Tokens = std::vector<std::string_view>;
 
 constexpr std::int64_t manifest_version = 1;
-constexpr std::size_t longest_line = 16384;
 constexpr std::string_view kernel_field = "@kernel";  // no member can have this name
 
 [[noreturn]] void refuse_line(int line, std::string_view why) {
@@ -65,7 +64,7 @@ class Lines {
   }
 
   [[nodiscard]] int number() const { return number_; }
-  [[nodiscard]] bool is_too_long() const { return length_ > longest_line; }
+  [[nodiscard]] bool is_too_long() const { return length_ > longest_manifest_line; }
 
   // Empty at the end.
   Tokens next() {
@@ -73,7 +72,7 @@ class Lines {
     while (words.empty() && !rest_.empty()) {
       ++number_;
       length_ = std::min(rest_.find_first_of("\r\n"), rest_.size());
-      std::string_view line = rest_.substr(0, std::min(length_, longest_line));
+      std::string_view line = rest_.substr(0, std::min(length_, longest_manifest_line));
       rest_.remove_prefix(length_);
       if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
       for (line = line.substr(0, line.find('#')); !line.empty();) {

@@ -12,6 +12,7 @@ namespace kiln::detail {
 
 inline constexpr std::string_view manifest_header = "kiln manifest 1";
 inline constexpr std::size_t largest_manifest = std::size_t{16} << 20U;
+inline constexpr std::size_t longest_manifest_line = 16384;
 
 struct ManifestEntry {
   int line = 0;

@@ -1,8 +1,11 @@
 #include "jit/cache/record_set.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <tuple>
 
 #include "jit/cache/archive.hpp"
+#include "jit/measure/objective.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -11,11 +14,27 @@ bool same_variant(const Record& one, const Record& other) {
   return one.kernel == other.kernel && one.params == other.params;
 }
 
+// The lower, the better.
+double loss_of(const Record& record) {
+  const bool maximized = record.key.objective.starts_with("max ");
+  const std::string name = record.key.objective.substr(maximized ? 4 : 0);
+  const std::optional<double> value =
+      name == "time" ? record.time_us : find_measurement(record.measurements, name);
+  if (!value) return std::numeric_limits<double>::infinity();
+  return maximized ? -*value : *value;
+}
+
 bool replaces(const Record& later, const Record& earlier) {
   // A contract is one variant's, so two winners differ in it whatever their builds.
   const bool other_contract = same_variant(later, earlier) && later.contract_hash != earlier.contract_hash;
+  // A race of stored binaries, which has no space, does not outdate a search.
+  if (later.space_hash.empty() && !earlier.space_hash.empty() && later.source_hash == earlier.source_hash)
+    return false;
   if (other_contract || !same_build(later, earlier)) return true;
-  return later.time_us && (!earlier.time_us || *later.time_us < *earlier.time_us);
+  const auto standing = [](const Record& record) {
+    return std::tuple(record.unfinished, record.disturbed != 0, loss_of(record));
+  };
+  return standing(later) < standing(earlier);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ bool same_build(const Record& one, const Record& other);
 // One measured record for each key. Candidates stand side by side in the order given, one for each variant.
 class RecordSet {
  public:
-  // Whether it was taken: in place of a record of another build, or of a slower one.
+  // Whether it was taken: in place of a record of another build, or of a worse one.
   bool add(const Record& record);
   [[nodiscard]] std::vector<Record> all() const;
 

@@ -56,7 +56,10 @@ CacheRemoval prune_cache(const std::string& folder, std::uint64_t limit_bytes) {
   // A record that could not be read may name any binary.
   if (found.report.skipped.empty()) {
     for (const auto& binary : found.contents.binaries) files.insert(cache.binary_file(binary.first));
-    for (const detail::Record& record : found.contents.records) files.erase(cache.binary_file(record.binary));
+    for (const detail::Record& record : found.contents.records) {
+      files.erase(cache.binary_file(record.binary));
+      for (const detail::TrialRecord& trial : record.trials) files.erase(cache.binary_file(trial.binary));
+    }
   }
   for (const CacheFault& fault : found.report.damaged) files.insert(fault.file);
   CacheRemoval removal = remove_files(std::move(files), cache.list(), found.report);

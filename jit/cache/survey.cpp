@@ -28,6 +28,9 @@ void count_entries(Survey& found) {
   std::set<std::string> used;
   for (const Record& record : found.contents.records) {
     if (found.contents.binaries.contains(record.binary)) used.insert(record.binary);
+    for (const TrialRecord& trial : record.trials) {
+      if (found.contents.binaries.contains(trial.binary)) used.insert(trial.binary);
+    }
   }
   report.unused_binaries = report.binaries - used.size();
 }
@@ -83,7 +86,17 @@ CacheReport verify_bundle(const std::string& file) {
   }
 }
 
-CacheRecord describe(const Record& record, bool has_binary) {
+auto listing_order(const Record& record) {
+  const RecordKey& key = record.key;
+  std::vector<Value> sizes;
+  sizes.reserve(key.shape.size());
+  for (const Field& field : key.shape) sizes.push_back(field.value);
+  return std::tuple(key.op, key.quant, sizes, key.extent, key.target, key.device);
+}
+
+}  // namespace
+
+CacheRecord describe_record(const Record& record, bool has_binary) {
   const RecordKey& key = record.key;
   CacheRecord described{.id = digest_of(key),
                         .op = key.op,
@@ -113,6 +126,7 @@ CacheRecord describe(const Record& record, bool has_binary) {
                         .measurements = record.measurements,
                         .notes = record.notes,
                         .disturbed = record.disturbed != 0};
+  described.why = record.why;
   if (!key.extent_name.empty())
     described.shape.insert(described.shape.begin(), {key.extent_name, key.extent});
   for (const TrialRecord& trial : record.trials) {
@@ -121,16 +135,6 @@ CacheRecord describe(const Record& record, bool has_binary) {
   }
   return described;
 }
-
-auto listing_order(const Record& record) {
-  const RecordKey& key = record.key;
-  std::vector<Value> sizes;
-  sizes.reserve(key.shape.size());
-  for (const Field& field : key.shape) sizes.push_back(field.value);
-  return std::tuple(key.op, key.quant, sizes, key.extent, key.target, key.device);
-}
-
-}  // namespace
 
 bool is_bundle_path(const std::string& path) {
   std::error_code ignored;
@@ -179,7 +183,7 @@ std::vector<CacheRecord> list_cache(const std::string& path) {
   std::vector<CacheRecord> listed;
   listed.reserve(contents.records.size());
   for (const detail::Record& record : contents.records) {
-    listed.push_back(detail::describe(record, contents.binaries.contains(record.binary)));
+    listed.push_back(detail::describe_record(record, contents.binaries.contains(record.binary)));
   }
   return listed;
 }

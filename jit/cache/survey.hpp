@@ -16,6 +16,8 @@ struct Survey {
   CacheReport report;
 };
 
+CacheRecord describe_record(const Record& record, bool has_binary);
+
 bool is_bundle_path(const std::string& path);
 std::uint64_t size_on_disk(const std::filesystem::path& file);
 

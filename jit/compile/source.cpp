@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <optional>
 #include <set>
 #include <sstream>
@@ -23,8 +24,9 @@ constexpr std::size_t max_depth = 64;
 constexpr std::size_t max_bytes = std::size_t{16} << 20;
 
 struct File {
-  std::string name;
+  std::string name;  // as it was asked for, so that moving the sources changes no key
   std::string text;
+  fs::path path = {};  // empty for an embedded one
 };
 
 struct Directive {
@@ -84,7 +86,7 @@ std::optional<File> read_header(const fs::path& path) {
   }
   std::ostringstream text;
   text << stream.rdbuf();
-  File file{fs::weakly_canonical(path, error).string(), text.str()};
+  File file{{}, text.str(), fs::weakly_canonical(path, error)};
   if (file.text.starts_with("\xEF\xBB\xBF")) file.text.erase(0, 3);
   return file;
 }
@@ -106,18 +108,31 @@ class Flattener {
   std::string take() { return std::move(text_); }
 
  private:
-  [[nodiscard]] std::optional<File> find(std::string_view name, const fs::path& beside) const {
+  [[nodiscard]] std::optional<File> find(std::string_view name, const File& includer) {
     const auto files = embedded_files();
     if (const auto it = std::ranges::find(files, name, &EmbeddedFile::name); it != files.end()) {
       return File{std::string(name), std::string(it->text)};
     }
-    if (const fs::path path = beside / name; path.is_absolute()) {
-      if (auto file = read_header(path)) return file;
+    if (const fs::path path = includer.path.parent_path() / name; path.is_absolute()) {
+      if (auto file = read_header(path))
+        return named(std::move(*file), fs::path(includer.name).parent_path() / name);
     }
     for (const std::string& folder : include_dirs_) {
-      if (auto file = read_header(fs::path(folder) / name)) return file;
+      if (auto file = read_header(fs::path(folder) / name)) return named(std::move(*file), name);
     }
     return std::nullopt;
+  }
+
+  // A file keeps its first name, and shares it with no other.
+  File named(File file, const fs::path& wanted) {
+    std::string name = wanted.lexically_normal();
+    const auto is_taken = [&] {
+      return std::ranges::count(embedded_files(), name, &EmbeddedFile::name) != 0 ||
+             std::ranges::any_of(names_, [&](const auto& other) { return other.second == name; });
+    };
+    while (is_taken()) name += '~';
+    file.name = names_.try_emplace(file.path, name).first->second;
+    return file;
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): bounded by max_depth
@@ -170,11 +185,11 @@ class Flattener {
     text_ += '\n';
   }
 
-  [[nodiscard]] std::optional<File> included_by(const Directive& directive, const File& includer) const {
+  [[nodiscard]] std::optional<File> included_by(const Directive& directive, const File& includer) {
     const bool quoted = directive.rest.starts_with('"');
     if (directive.word != "include" || !(quoted || directive.rest.starts_with('<'))) return std::nullopt;
     const std::string_view name = directive.rest.substr(1, directive.rest.find(quoted ? '"' : '>', 1) - 1);
-    return find(name, quoted ? fs::path(includer.name).parent_path() : fs::path());
+    return quoted ? find(name, includer) : find(name, {});
   }
 
   // Inside a conditional the compiler may skip this copy, so a later include must bring another.
@@ -186,6 +201,7 @@ class Flattener {
   const std::vector<std::string>& include_dirs_;
   std::string text_;
   std::vector<std::string> open_;
+  std::map<fs::path, std::string> names_;
   std::set<std::string> settled_;
   int conditionals_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "jit/operations/built_in/built_in.hpp"
+#include "jit/tuner/explain.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -26,7 +27,7 @@ Winner built_in_default(const Stored& stored) {
   require_defaults(job.workshop.task(), job.space);
   if (std::optional<BuiltIn> found = find_built_in(job.workshop.task(), job.key.extent, job.device())) {
     job.warn(fmt::format("using the built-in default variant: no usable binary is stored, and {}.{}",
-                         job.engine.why_no_compiler(), stored.what_bundles_hold()));
+                         job.engine.why_no_compiler(), why_not_bundled(stored)));
     Runnable runnable{job.device().adopt(found->stages), [plan = found->plan](std::int64_t) { return plan; }};
     return job.unmeasured(std::move(runnable), found->kernel, found->params, Origin::built_in);
   }
@@ -34,7 +35,7 @@ Winner built_in_default(const Stored& stored) {
               fmt::format("no usable binary of {} is stored for {} ({}), and {}.{} "
                           "Compile here, or run `kiln prebuild --arch {}`",
                           job.problem(), job.device().info().id, job.key.target, job.engine.why_no_compiler(),
-                          stored.what_bundles_hold(), job.key.target));
+                          why_not_bundled(stored), job.key.target));
 }
 
 Winner empty_winner(const Job& job) {

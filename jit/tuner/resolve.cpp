@@ -1,42 +1,79 @@
 #include "jit/tuner/resolve.hpp"
 
+#include <fmt/core.h>
+
+#include "jit/support/stop.hpp"
+#include "jit/tuner/explain.hpp"
 #include "jit/tuner/fallback.hpp"
 #include "jit/tuner/stored_race.hpp"
 
 namespace kiln::detail {
 namespace {
 
-Winner searched(const Job& job, const std::optional<Record>& cached) {
+// What serves with no measuring; else the cache's record, if any, for a search to go on from.
+struct Lookup {
+  std::optional<Winner> winner;
+  std::optional<Record> cached = {};
+  bool goes_on = false;  // the record is sound, but its search is not over
+};
+
+// A search that another process has only just ended is not timed again, even if those waiting disturbed it.
+Lookup look_up(Stored& stored, bool just_tuned = false) {
+  const Job& job = stored.job();
+  for (const Record& record : stored.bundled()) {
+    if (record.key != job.key || stored.source_changed(record)) continue;
+    if (auto winner = stored.serve(record)) return {std::move(winner)};
+  }
+  Lookup found{std::nullopt, job.engine.store().find_record(job.key)};
+  if (!found.cached || !stored.is_up_to_date(*found.cached)) return found;
+  Record judged = *found.cached;
+  if (just_tuned) judged.disturbed = 0;
+  found.goes_on = wants_more(job, judged);
+  if (!found.goes_on) found.winner = stored.serve(*found.cached);
+  return found;
+}
+
+Winner searched(const Stored& stored, const Lookup& found) {
+  const Job& job = stored.job();
+  if (const std::string misfit = why_not_bundled(stored); !misfit.empty() && !found.goes_on)
+    job.warn("compiling it here." + misfit);
+  const std::string why = job.options().tune ? why_tuning(stored, found.cached).why : "";
+  if (!why.empty()) job.inform("tuning, as " + why);
   try {
-    return tune(job, cached);
+    return tune(job, found.cached, why);
   } catch (const Error& error) {
     job.warn_of_memory(error);
   }
   return compiled_default(job);
 }
 
+std::optional<Winner> while_another_tunes(Stored& stored, const Lookup& found) {
+  const Job& job = stored.job();
+  job.warn(fmt::format(
+      "another process is still tuning it after {} s; using the best variant so far, or the default",
+      job.options().wait_s));
+  if (auto winner = found.goes_on ? stored.serve(*found.cached) : std::nullopt) return winner;
+  if (auto winner = first_sound(stored, stored.candidates())) return winner;
+  return job.engine.compiler() != nullptr ? std::optional(compiled_default(job)) : std::nullopt;
+}
+
 std::optional<Winner> stored_or_searched(Stored& stored) {
   const Job& job = stored.job();
-  Engine& engine = job.engine;
-  for (const Record& record : stored.bundled()) {
-    if (record.key != job.key || stored.source_changed(record)) continue;
-    if (auto winner = stored.serve(record)) return winner;
+  Lookup found = look_up(stored);
+  if (found.winner) return found.winner;
+  const std::vector<Record> candidates = stored.candidates();
+  if (candidates.empty() && job.engine.compiler() == nullptr) return std::nullopt;
+
+  Turn turn;
+  if (job.options().tune) {
+    turn = job.engine.store().take_turn(job.key, job.options().wait_s, stop_requested);
+    throw_if_stopped();
+    found = look_up(stored, turn.waited());
+    if (found.winner) return found.winner;
+    if (!turn.is_mine()) return while_another_tunes(stored, found);
   }
-  const std::optional<Record> cached = engine.store().find_record(job.key);
-  if (cached && stored.is_up_to_date(*cached)) {
-    if (wants_more(job, *cached)) return searched(job, cached);
-    if (auto winner = stored.serve(*cached)) return winner;
-  }
-  std::vector<Record> candidates = stored.bundled();
-  std::erase_if(candidates, [&](const Record& record) { return record.key.extent != job.key.extent; });
-  if (std::erase_if(candidates, [&](const Record& record) {
-        return stored.source_changed(record) && engine.compiler() != nullptr;
-      }) != 0) {
-    job.warn("the bundle was built from other kernel sources; tuning again");
-  }
-  if (auto winner = race_stored(stored, candidates)) return winner;
-  if (engine.compiler() == nullptr) return std::nullopt;
-  return searched(job, cached);
+  if (auto winner = found.goes_on ? std::nullopt : race_stored(stored, candidates)) return winner;
+  return job.engine.compiler() != nullptr ? std::optional(searched(stored, found)) : std::nullopt;
 }
 
 Winner find_winner(const Job& job) {

@@ -24,6 +24,7 @@ Stored::Stored(const Job& job) : job_(job) {
 
 // A record of the operation's whole list of kernels also serves a shorter list that has its kernel.
 bool Stored::is_for_this_problem(const Record& record) const {
+  if (record.key.op != job_.key.op || record.key.shape != job_.key.shape) return false;
   RecordKey key = record.key;
   if (key.scope.empty() && job_.space.find(record.kernel, record.params)) key.scope = job_.key.scope;
   return same_problem(key, job_.key);
@@ -37,13 +38,17 @@ Origin Stored::origin_of(const Record& record) const {
   return in_bundle(record) ? Origin::bundle : Origin::cache;
 }
 
-std::string Stored::what_bundles_hold() const {
-  if (job_.options().bundles.empty()) return {};
-  std::set<std::string> targets;
-  for (const Record& record : bundled_) targets.insert(record.key.target);
-  if (targets.empty())
-    return fmt::format(" The bundles do not hold this problem with {}.", to_string(job_.key.settings));
-  return fmt::format(" The bundles hold it for {}.", fmt::join(targets, ", "));
+bool Stored::runs_here(const Record& record) const {
+  return record.key.backend == job_.key.backend && job_.device().runs(record.key.target);
+}
+
+std::vector<Record> Stored::candidates() const {
+  std::vector<Record> found = bundled_;
+  std::erase_if(found, [&](const Record& record) {
+    return record.key.extent != job_.key.extent || !runs_here(record) ||
+           (source_changed(record) && job_.engine.compiler() != nullptr);
+  });
+  return found;
 }
 
 // A serving machine may lack a user's headers; the contract is then all that can be compared.
@@ -58,10 +63,7 @@ bool Stored::source_changed(const Record& record) const {
 bool Stored::is_up_to_date(const Record& record) const {
   const Compiler* compiler = job_.engine.compiler();
   if (compiler == nullptr || in_bundle(record)) return !source_changed(record);
-  if (job_.workshop.is_current(record, *compiler) && record.space_hash == job_.workshop.space_hash())
-    return true;
-  job_.inform("the compiler, the kernels or their axes have changed; tuning again");
-  return false;
+  return job_.workshop.is_current(record, *compiler) && record.space_hash == job_.workshop.space_hash();
 }
 
 Entrant Stored::load(const Record& record) const {

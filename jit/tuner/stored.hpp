@@ -20,7 +20,9 @@ class Stored {
   [[nodiscard]] const std::vector<Record>& bundled() const { return bundled_; }
   [[nodiscard]] bool in_bundle(const Record& record) const;
   [[nodiscard]] Origin origin_of(const Record& record) const;
-  [[nodiscard]] std::string what_bundles_hold() const;
+  [[nodiscard]] bool runs_here(const Record& record) const;
+  // Those of this bucket that run here; but none of older sources, if there is a compiler.
+  [[nodiscard]] std::vector<Record> candidates() const;
 
   [[nodiscard]] bool source_changed(const Record& record) const;
   [[nodiscard]] bool is_up_to_date(const Record& record) const;

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "jit/tuner/explain.hpp"
+
 namespace kiln::detail {
 namespace {
 
 constexpr std::size_t most_raced = 8;
 constexpr double stored_race_seconds = 0.2;
 
-std::unique_ptr<Rig> rig_if_room(const Job& job) {
+std::unique_ptr<Rig> rig_if_room(const Job& job, bool races) {
   try {
-    return job.make_rig(job.options().tune && job.device().is_timed());
+    return job.make_rig(races && job.device().is_timed());
   } catch (const Error& error) {
     job.warn_of_memory(error);
     return nullptr;
@@ -31,6 +33,7 @@ Record remember(const Stored& stored, Record record, const Verdict& verdict) {
   record.seconds_spent = 0;
   record.exhausted = false;
   record.unfinished = false;
+  record.why = "stored binaries had not been raced on this device";
   record.trials = {{record.kernel, record.params, record.time_us, {}, record.measurements}};
   if (stored.in_bundle(record))
     job.engine.store().put_binary(record.binary, job.engine.bundled().binaries.at(record.binary));
@@ -38,21 +41,18 @@ Record remember(const Stored& stored, Record record, const Verdict& verdict) {
   return record;
 }
 
-}  // namespace
-
 // No binary is used on a model of device before it has matched the reference there.
-std::optional<Winner> race_stored(Stored& stored, std::vector<Record> records) {
+std::optional<Winner> choose_stored(Stored& stored, std::vector<Record> records, bool races) {
   const Job& job = stored.job();
   std::set<std::string> seen = stored.those_set_aside();
   std::erase_if(records, [&](const Record& record) {
-    return record.kernel.empty() || record.key.backend != job.key.backend ||
-           !job.device().runs(record.key.target) || !seen.insert(record.binary).second;
+    return record.kernel.empty() || !stored.runs_here(record) || !seen.insert(record.binary).second;
   });
   if (records.empty()) return std::nullopt;
   std::ranges::stable_partition(records,
                                 [&](const Record& record) { return record.key.target == job.key.target; });
   const std::vector<Candidate> defaults = job.space.defaults();
-  const std::unique_ptr<Rig> rig = rig_if_room(job);
+  const std::unique_ptr<Rig> rig = rig_if_room(job, races);
   std::vector<Entrant> entrants;
   std::vector<Record> entered;
   for (const Record& record : records) {
@@ -61,7 +61,7 @@ std::optional<Winner> race_stored(Stored& stored, std::vector<Record> records) {
       Entrant entrant = stored.load(record);
       const Slot slot = Slot::to_work();
       if (rig) entrant.nmse = rig->check(entrant.runnable);
-      if (!rig || !job.options().tune)
+      if (!rig || !races)
         return job.unmeasured(entrant.runnable, record.kernel, record.params, stored.origin_of(record));
       entrant.is_default = !defaults.empty() && entrant.candidate == defaults.front();
       entrants.push_back(std::move(entrant));
@@ -82,6 +82,16 @@ std::optional<Winner> race_stored(Stored& stored, std::vector<Record> records) {
   return Winner{entrants[verdict.winner].runnable, remember(stored, won, verdict), stored.origin_of(won)};
 }
 
+}  // namespace
+
+std::optional<Winner> race_stored(Stored& stored, std::vector<Record> records) {
+  return choose_stored(stored, std::move(records), stored.job().options().tune);
+}
+
+std::optional<Winner> first_sound(Stored& stored, std::vector<Record> records) {
+  return choose_stored(stored, std::move(records), false);
+}
+
 std::optional<Winner> race_borrowed(Stored& stored) {
   const Job& job = stored.job();
   std::vector<Record> records = stored.bundled();
@@ -92,7 +102,7 @@ std::optional<Winner> race_borrowed(Stored& stored) {
   std::optional<Winner> winner = race_stored(stored, records);
   if (winner) {
     job.warn("using a binary that was not built for just this case, which may be slower: " +
-             job.engine.why_no_compiler());
+             job.engine.why_no_compiler() + "." + why_not_bundled(stored));
   }
   return winner;
 }

@@ -12,7 +12,10 @@ namespace kiln::detail {
 // matches the reference serves, and nothing is timed or remembered.
 std::optional<Winner> race_stored(Stored& stored, std::vector<Record> records);
 
-// The same, among binaries that were built for other extents or devices, or from older sources.
+// As with tuning off.
+std::optional<Winner> first_sound(Stored& stored, std::vector<Record> records);
+
+// A race among binaries that were built for other extents or devices, or from older sources.
 std::optional<Winner> race_borrowed(Stored& stored);
 
 }  // namespace kiln::detail

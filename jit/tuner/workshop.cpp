@@ -13,6 +13,7 @@
 #include "jit/support/hash.hpp"
 #include "jit/support/machine.hpp"
 #include "jit/support/stop.hpp"
+#include "jit/tuner/changes.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -116,7 +117,8 @@ Record Workshop::record(const Space& space, const Candidate& candidate, const Co
           .space_hash = space_hash(),
           .contract_hash = contract_hash(candidate, target_.name),
           .static_shared_bytes =
-              has(candidate) ? machine_code_of(binary(candidate).bytes).static_shared_bytes : -1};
+              has(candidate) ? machine_code_of(binary(candidate).bytes).static_shared_bytes : -1,
+          .provenance = provenance()};
 }
 
 std::string Workshop::source_hash() {
@@ -136,6 +138,16 @@ std::string Workshop::space_hash() const {
       text += fmt::format("{}={};", axis.name, fmt::join(axis.values, ","));
   }
   return hash_text(text);
+}
+
+const Fields& Workshop::provenance() {
+  if (!provenance_.empty()) return provenance_;
+  Fields parts;
+  for (std::size_t family = 0; family < task_.families.size(); ++family) {
+    if (task_.families[family].runs_on == target_.limits.kind)
+      add_provenance(parts, task_.families[family], source_of_family(family));
+  }
+  return provenance_ = std::move(parts);
 }
 
 std::string Workshop::contract_hash(const Candidate& candidate, const std::string& target) const {

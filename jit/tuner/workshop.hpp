@@ -47,6 +47,8 @@ class Workshop {
 
   [[nodiscard]] std::string source_hash();
   [[nodiscard]] std::string space_hash() const;
+  // What those two hashes stand for, part by part.
+  [[nodiscard]] const Fields& provenance();
   // Of all that the host and a binary must agree on: the Call, the plan and the workspace.
   [[nodiscard]] std::string contract_hash(const Candidate& candidate, const std::string& target) const;
   // Whether a record was built from today's sources by this compiler, so that its times still hold.
@@ -80,6 +82,7 @@ class Workshop {
   std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();  // guards the two below
   std::map<std::size_t, std::string> sources_;
   std::map<Candidate, Binary> binaries_;
+  Fields provenance_;
 };
 
 }  // namespace kiln::detail

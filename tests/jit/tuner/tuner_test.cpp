@@ -245,7 +245,7 @@ TEST_F(Tuning, ABundlesCandidatesServeAnyExtentAndLeaveRoomForARealSearch) {
   const std::string arch = Tuner(options).device().target;
   EXPECT_EQ(
       prebuild({make_task<toy::Op, Kernels<toy::Sound>>(toy::problem)}, {arch, arch}, file, options).variants,
-      1);
+      2);
   options.bundles = {file};
   options.compile = false;
   EXPECT_EQ(tune().source, Origin::bundle);
