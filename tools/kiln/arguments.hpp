@@ -14,6 +14,7 @@ namespace kiln::cli {
 struct Arguments {
   std::vector<std::string> operands;  // the words after the command's name that are no flags
   bool json = false;
+  bool no_mpi = false;
   Options options;
 
   std::optional<std::string> model;

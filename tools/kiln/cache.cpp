@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <sstream>
 
 #include "tools/kiln/commands.hpp"
 #include "tools/kiln/console.hpp"
+#include "tools/kiln/explain.hpp"
 #include "tools/kiln/json.hpp"
 #include "tools/kiln/table.hpp"
 #include "tools/kiln/values.hpp"
@@ -84,37 +84,11 @@ int list(const Arguments& arguments) {
   return 0;
 }
 
-std::string explanation(const CacheRecord& record) {
-  Table facts({"record", record.id});
-  facts.add({"problem", fmt::format("{} {} {}", record.op, record.quant, to_string(record.shape))});
-  facts.add({"settings", to_string(record.settings)});
-  if (!record.scope.empty()) facts.add({"kernels", record.scope});
-  facts.add({"device", fmt::format("{} {} ({})", record.backend, record.target,
-                                   record.device.empty() ? "not yet measured on any" : record.device)});
-  facts.add({"winner", record.kernel + " " + to_string(record.params)});
-  facts.add(
-      {"time", fmt::format("{} (default: {})", time_text(record.time_us), time_text(record.default_us))});
-  facts.add({"NMSE", error_text(record.nmse)});
-  facts.add({"binary", record.binary + (record.has_binary ? "" : " (missing)")});
-  std::istringstream compiler(record.compiler);
-  for (std::string line; std::getline(compiler, line);) facts.add({"compiler", line});
-  facts.add({"source", record.source_hash});
-  facts.add({"space", record.space_hash});
-  facts.add({"contract", record.contract_hash});
-  facts.add({"search", fmt::format("{} in {:.1f} s{}", count_text(record.trials.size(), "trial"),
-                                   record.seconds_spent, record.exhausted ? ", and no point is left" : "")});
-  Table trials({"  trial", ">time", "failure"});
-  for (const CacheTrial& trial : record.trials) {
-    trials.add({fmt::format("  {} {}", trial.kernel, to_string(trial.params)), time_text(trial.time_us),
-                trial.failure.substr(0, trial.failure.find('\n'))});
-  }
-  return facts.text() + (record.trials.empty() ? "" : trials.text());
-}
-
 int explain(const Arguments& arguments) {
+  if (names_work(arguments)) return explain_work(arguments);
   const std::vector<CacheRecord> records = chosen_records(arguments);
   std::string text;
-  for (const CacheRecord& record : records) text += (text.empty() ? "" : "\n") + explanation(record);
+  for (const CacheRecord& record : records) text += (text.empty() ? "" : "\n") + record_text(record);
   print(arguments.json ? records_json(records, true) : text);
   return 0;
 }
@@ -128,7 +102,7 @@ CacheReport print_report(const Arguments& arguments) {
              std::to_string(report.unused_binaries), std::to_string(report.leftovers),
              size_text(report.bytes), path});
   print(arguments.json ? report_json(path, report) : table.text());
-  if (!report.refusal.empty()) note("warning: " + report.refusal);
+  if (!report.refusal.empty() && !arguments.options.allow_shared_cache) note("warning: " + report.refusal);
   return report;
 }
 
@@ -156,7 +130,9 @@ int print_removal(const Arguments& arguments, const CacheRemoval& removal) {
   return 0;
 }
 
-int prune(const Arguments& arguments) { return print_removal(arguments, prune_cache(one_path(arguments))); }
+int prune(const Arguments& arguments) {
+  return print_removal(arguments, prune_cache(one_path(arguments), arguments.options.cache_limit_bytes));
+}
 
 int clear(const Arguments& arguments) { return print_removal(arguments, clear_cache(one_path(arguments))); }
 
@@ -166,7 +142,8 @@ int merge(const Arguments& arguments) {
   const std::string to = arguments.out ? *arguments.out : cache_folder(arguments);
   std::error_code ignored;
   const bool to_folder = !arguments.out || to.ends_with('/') || std::filesystem::is_directory(to, ignored);
-  const CacheMerge merged = to_folder ? merge_into_cache(sources, to) : merge_into_bundle(sources, to);
+  const CacheMerge merged =
+      (to_folder ? merge_into_cache : merge_into_bundle)(sources, to, arguments.options.allow_shared_cache);
   print(arguments.json
             ? merge_json(merged)
             : fmt::format("{} now holds {}.\n", printable(to), count_text(merged.records, "record")));
@@ -175,8 +152,8 @@ int merge(const Arguments& arguments) {
 }
 
 int extract(const Arguments& arguments) {
-  const std::vector<std::string> files =
-      extract_binaries(one_path(arguments), required(arguments.out, "--out DIR"));
+  const std::vector<std::string> files = extract_binaries(
+      one_path(arguments), required(arguments.out, "--out DIR"), arguments.options.allow_shared_cache);
   std::string text;
   for (const std::string& file : files) text += printable(file) + "\n";
   print(arguments.json ? files_json(files) : text);
@@ -211,6 +188,10 @@ int cache_command(const Arguments& arguments) {
       arguments.op || arguments.quant || !arguments.shape.empty() || !arguments.kernels.empty();
   if (filtered && !action.filters)
     refuse("--op, --quant, --shape and --kernel are for `cache list` and `cache explain`");
+  const bool shapes_work = arguments.model || !arguments.batches.empty() || arguments.tensor_parallel ||
+                           arguments.context || arguments.kv_type || !arguments.settings.empty();
+  if (shapes_work && (action.run != explain || !names_work(arguments)))
+    refuse("the flags of a model or a problem are for `cache explain WORK`");
   if (arguments.out && !action.writes) refuse("--out is for `cache merge` and `cache extract`");
   return action.run(arguments);
 }

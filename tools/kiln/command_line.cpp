@@ -40,7 +40,8 @@ std::string help_of(const Command& command) {
       fmt::format("{}.\n\nUsage: kiln {} [FLAGS] {}\n\n", command.summary, command.name, command.operands);
   if (command.flags.starts_with("WORK")) {
     text +=
-        "WORK is a GGUF file, or --model NAME [--quant MIX], or --op NAME [--quant TYPE] [--shape "
+        "WORK is a GGUF file, a manifest, or --model NAME [--quant MIX], or --op NAME [--quant TYPE] "
+        "[--shape "
         "SIZES].\nBeside a file or a preset, --op picks that operation's problems.\n\n";
   }
   std::string own;

@@ -8,23 +8,24 @@ namespace {
 constexpr std::string_view cache_help =
     R"(PATH is a cache folder or a bundle. Default: the one --bundle, else the cache.
   list [PATH]               The winners; --op, --quant, --shape and --kernel pick some
-  explain [PATH]            The same, with each one's key, build and trials
+  explain [PATH]            The same, with each one's key, build, trials and why it was tuned
+  explain WORK              What would serve each problem here, or what has changed
   stats [PATH]              Counts and size
   verify [PATH]             Checks every byte; exit status 1 if an entry is damaged
-  prune [PATH]              Removes damaged entries, leftovers and unused binaries
+  prune [PATH]              Removes damaged entries, leftovers, unused binaries and what passes --cache-limit
   clear [PATH]              Removes all of kiln's files
   merge PATH... [--out TO]  Adds to the cache, or to TO: a folder that exists, else a bundle
   extract [PATH] --out DIR  Writes the binaries as .cubin or .so files
 
 Example:
-  kiln cache explain --quant q4_k --shape n=4096)";
+  kiln cache explain model.gguf --threads 4)";
 
 constexpr auto all = std::to_array<Command>({
     {"devices", "", "List the devices that were detected", "", "Example:\n  kiln devices --json",
      devices_command},
     {"space", "WORK", "Show each kernel's axes, and how many of its points fit", "WORK --arch",
      "Example:\n  kiln space --op matmul --quant q4_k --shape m=1,n=4096,k=4096 --arch sm_90", space_command},
-    {"tune", "WORK", "Find the fastest correct variant of each problem, and cache it", "WORK",
+    {"tune", "WORK", "Find the fastest correct variant of each problem, and cache it", "WORK --no-mpi",
      "Example:\n  kiln tune --model qwen2.5-1.5b --quant q4_k_m --budget 5", tune_command},
     {"verify", "WORK", "Check variants against the reference", "WORK",
      "--trials N checks N variants of each kernel (default 4).\n\n"
@@ -36,12 +37,12 @@ constexpr auto all = std::to_array<Command>({
      "Example:\n  kiln run model.gguf --tensor blk.0.attn_q.weight --input x.f32 --output y.f32",
      run_command},
     {"prebuild", "WORK --arch LIST --out FILE", "Write a bundle, for machines with no compiler",
-     "WORK --arch --out",
-     "It needs no GPU. It packs the cache's winners, or else each kernel's default variant.\n\n"
+     "WORK --arch --out --no-mpi",
+     "It needs no GPU. It packs the cache's winners, or else the best few by a static model.\nUnder mpirun, "
+     "the ranks share the problems.\n\n"
      "Example:\n  kiln prebuild model.gguf --arch sm_80,sm_90 --out model.kiln",
      prebuild_command},
-    {"cache", "ACTION [PATH...]", "Look after a cache or a bundle", "--op --quant --shape --kernel --out",
-     cache_help, cache_command},
+    {"cache", "ACTION [PATH...]", "Look after a cache or a bundle", "WORK --out", cache_help, cache_command},
 });
 
 }  // namespace

@@ -88,8 +88,9 @@ void show_progress(double fraction, std::string_view label) {
 }
 
 Options with_warnings(Options options) {
-  options.log = [](LogLevel level, const std::string& message) {
+  options.log = [verbose = options.log](LogLevel level, const std::string& message) {
     if (level == LogLevel::warning) note("warning: " + message);
+    if (level != LogLevel::warning && verbose) verbose(level, message);
   };
   return options;
 }

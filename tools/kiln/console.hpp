@@ -20,7 +20,7 @@ std::string printable(std::string_view text);
 // Shows how far the work has come, if standard error is a terminal. The next print or note erases it.
 void show_progress(double fraction, std::string_view label);
 
-// `options`, with the library's warnings as notes.
+// `options`, with the library's warnings as notes. The rest goes to the log that --verbose has set, if any.
 Options with_warnings(Options options);
 
 }  // namespace kiln::cli

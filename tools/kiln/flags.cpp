@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 
+#include "tools/kiln/console.hpp"
 #include "tools/kiln/values.hpp"
 
 namespace kiln::cli {
@@ -42,6 +43,16 @@ constexpr auto all = std::to_array<Flag>({
      [](Arguments& a, Text v) { a.options.device = filled("--device", v); }},
     {"--cache", "DIR", common, "Default: $KILN_CACHE, else $XDG_CACHE_HOME/kiln, else ~/.cache/kiln",
      [](Arguments& a, Text v) { a.options.cache = v; }},
+    {"--cache-limit", "SIZE", common, "Such as 500M; 0 for none. Default: 4G",
+     [](Arguments& a, Text v) { a.options.cache_limit_bytes = parse_bytes("--cache-limit", v); }},
+    {"--allow-shared-cache", "", common, "Run code from a cache that other users can write",
+     [](Arguments& a, Text) { a.options.allow_shared_cache = true; }},
+    {"--wait", "SECONDS", common, "For another process that tunes the same problem. Default: 60",
+     [](Arguments& a, Text v) { a.options.wait_s = parse_seconds("--wait", v); }},
+    {"--manifest", "FILE", common, "Add the problems that are prepared to this file",
+     [](Arguments& a, Text v) { a.options.manifest = filled("--manifest", v); }},
+    {"--verbose", "", common, "Say why each problem is tuned, and which variants fail",
+     [](Arguments& a, Text) { a.options.log = [](LogLevel, const std::string& message) { note(message); }; }},
     {"--bundle", "FILE", common, "Read a bundle before the cache; may be repeated",
      [](Arguments& a, Text v) { a.options.bundles.push_back(filled("--bundle", v)); }},
     {"--no-compile", "", common, "Never start a compiler",
@@ -72,9 +83,8 @@ constexpr auto all = std::to_array<Flag>({
      [](Arguments& a, Text v) { append(a.shape, parse_sizes("--shape", v)); }},
     {"--batch", "1,4,128", work, "Batch sizes. Default: 1", add_batches},
     {"--tensor-parallel", "P", work, "A model's shapes for one rank of P",
-     [](Arguments& a, Text v) {
-       a.tensor_parallel = static_cast<int>(parse_count("--tensor-parallel", v, 1, max_int));
-     }},
+     [](Arguments& a,
+        Text v) { a.tensor_parallel = static_cast<int>(parse_count("--tensor-parallel", v, 1, max_int)); }},
     {"--context", "N", work, "Tokens in a model's KV cache. Default: 4096, and at most the model's own",
      [](Arguments& a, Text v) {
        a.context = static_cast<std::int64_t>(parse_count("--context", v, 1, max_int));
@@ -92,6 +102,8 @@ constexpr auto all = std::to_array<Flag>({
 
     {"--arch", "LIST", own, "Such as sm_90 or avx2; native is this CPU",
      [](Arguments& a, Text v) { append(a.archs, parse_list("--arch", v)); }},
+    {"--no-mpi", "", own, "Under mpirun, let each rank work on its own",
+     [](Arguments& a, Text) { a.no_mpi = true; }},
     {"--out", "PATH", own, "Where to write", [](Arguments& a, Text v) { a.out = filled("--out", v); }},
     {"--tensor", "NAME", own, "The weights: a matrix in the file",
      [](Arguments& a, Text v) { a.tensor = v; }},

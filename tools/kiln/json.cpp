@@ -82,6 +82,7 @@ Json tuned_of(const Tuned& tuned) {
                {"source", to_string(tuned.result.source)},
                {"bytes", tuned.result.bytes},
                {"flops", tuned.result.flops},
+               {"rank", tuned.rank},
                {"batch", tuned.problem->batch},
                {"uses", tuned.problem->uses},
                {"step_uses", tuned.problem->step_uses},
@@ -121,7 +122,9 @@ Json record_of(const CacheRecord& record) {
                {"space_hash", record.space_hash},
                {"contract_hash", record.contract_hash},
                {"seconds_spent", record.seconds_spent},
-               {"exhausted", record.exhausted}});
+               {"exhausted", record.exhausted},
+               {"why", record.why},
+               {"unfinished", record.unfinished}});
   return json;
 }
 
@@ -144,15 +147,23 @@ std::string space_json(const std::vector<TaskSpace>& spaces, const Model& model)
   return text_of({{"kernels", kernels}, {"skipped", skipped_of(model)}});
 }
 
-std::string tune_json(const DeviceInfo& device, int compiled, const std::vector<Tuned>& results,
-                      const TokenTimes& token_times, const Model& model) {
+std::string tune_json(const std::vector<TeamResults>& teams, int compiled, const TokenTimes& token_times) {
+  const auto& [device, name, model, results] = teams.front();
+  Json others = Json::array();
+  for (const TeamResults& team : std::span(teams).subspan(1)) {
+    others.push_back({{"device", team.device},
+                      {"name", team.name},
+                      {"results", array_of(team.results, tuned_of)},
+                      {"skipped", skipped_of(team.model)}});
+  }
   Json per_token = Json::array();
   for (const auto& [batch, time_us] : token_times)
     per_token.push_back({{"batch", batch}, {"time_us", time_us}});
-  return text_of({{"device", device.id},
+  return text_of({{"device", device},
                   {"compiled", compiled},
                   {"results", array_of(results, tuned_of)},
                   {"per_token", per_token},
+                  {"other_devices", others},
                   {"skipped", skipped_of(model)}});
 }
 
@@ -186,6 +197,19 @@ std::string records_json(const std::vector<CacheRecord>& records, bool with_tria
     Json json = record_of(record);
     if (with_trials) json["tried"] = array_of(record.trials, trial_of);
     return json;
+  }));
+}
+
+std::string explanations_json(const std::vector<Explanation>& explanations) {
+  const auto change_of = [](const KeyChange& change) {
+    return Json{{"part", change.part}, {"before", change.before}, {"now", change.now}};
+  };
+  return text_of(array_of(explanations, [&](const Explanation& explanation) {
+    return Json{{"problem", explanation.problem},
+                {"served", explanation.served},
+                {"why", explanation.why},
+                {"changes", array_of(explanation.changes, change_of)},
+                {"record", explanation.record ? record_of(*explanation.record) : Json()}};
   }));
 }
 

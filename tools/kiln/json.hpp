@@ -23,6 +23,15 @@ struct TaskSpace {
 struct Tuned {
   const ModelProblem* problem;
   Result result;
+  int rank = 0;
+};
+
+// Of the ranks that have one kind of device. The results point into the model.
+struct TeamResults {
+  std::string device;
+  std::string name;
+  Model model;
+  std::vector<Tuned> results = {};
 };
 
 // Microseconds for one token, by batch.
@@ -42,14 +51,14 @@ struct Verified {
 
 std::string devices_json(const std::vector<DeviceInfo>& devices);
 std::string space_json(const std::vector<TaskSpace>& spaces, const Model& model);
-std::string tune_json(const DeviceInfo& device, int compiled, const std::vector<Tuned>& results,
-                      const TokenTimes& token_times, const Model& model);
+std::string tune_json(const std::vector<TeamResults>& teams, int compiled, const TokenTimes& token_times);
 std::string verify_json(const DeviceInfo& device, const Verified& verified, const Model& model);
 // `result` is null if nothing was launched.
 std::string run_json(const DeviceInfo& device, int compiled, const Fields& shape, const Result* result);
 std::string prebuild_json(const Prebuilt& prebuilt, const Model& model);
 
 std::string records_json(const std::vector<CacheRecord>& records, bool with_trials);
+std::string explanations_json(const std::vector<Explanation>& explanations);
 std::string report_json(const std::string& path, const CacheReport& report);
 std::string removal_json(const CacheRemoval& removal);
 std::string merge_json(const CacheMerge& merge);

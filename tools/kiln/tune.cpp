@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "kiln/error.hpp"
 #include "tools/kiln/commands.hpp"
 #include "tools/kiln/console.hpp"
 #include "tools/kiln/json.hpp"
 #include "tools/kiln/table.hpp"
+#include "tools/kiln/tune_share.hpp"
 #include "tools/kiln/work.hpp"
 
 namespace kiln::cli {
@@ -34,7 +34,7 @@ std::string shape_text(const Request& request, Fields shape) {
 
 std::string results_text(const std::vector<Tuned>& results, std::optional<double> bandwidth_gbs) {
   Table table({"op", "type", "shape", ">uses", ">step", ">time", ">gain", ">bandwidth", "source", "winner"});
-  for (const auto& [problem, result] : results) {
+  for (const auto& [problem, result, rank] : results) {
     table.add({result.op, result.quant, shape_text(problem->request, result.shape),
                std::to_string(problem->uses), std::to_string(problem->step_uses), time_text(result.time_us),
                gain_text(result), share_text(result, bandwidth_gbs), std::string(to_string(result.source)),
@@ -46,11 +46,11 @@ std::string results_text(const std::vector<Tuned>& results, std::optional<double
 // Of each batch whose problems were all timed. One operation picked by --op has no fusion to give way to.
 TokenTimes token_times(const std::vector<Tuned>& results, const Arguments& arguments) {
   TokenTimes times;
-  for (const auto& [problem, result] : results) {
+  for (const auto& [problem, result, rank] : results) {
     const std::int64_t launches = arguments.op ? problem->uses : problem->step_uses;
     times[problem->batch] += result.time_us.value_or(0) * launches / problem->batch;
   }
-  for (const auto& [problem, result] : results) {
+  for (const auto& [problem, result, rank] : results) {
     if (!result.time_us) times.erase(problem->batch);
   }
   return times;
@@ -67,7 +67,7 @@ std::string token_times_text(const TokenTimes& times, const Arguments& arguments
 }
 
 std::string tune_text(Tuner& tuner, const std::vector<Tuned>& results, const Model& model,
-                      const std::string& times) {
+                      const std::string& times, int compiled) {
   if (results.empty()) return skipped_text(model.skipped);
   const bool timed =
       std::ranges::any_of(results, [](const Tuned& tuned) { return tuned.result.time_us.has_value(); });
@@ -79,39 +79,44 @@ std::string tune_text(Tuner& tuner, const std::vector<Tuned>& results, const Mod
         fmt::format("Gain is over the default variant. Bandwidth is the share of a measured {:.1f} GB/s.\n",
                     *bandwidth_gbs);
   }
-  return text + times + fmt::format("Compiled {}.\n", count_text(tuner.compiled(), "variant")) +
+  return text + times + fmt::format("Compiled {}.\n", count_text(compiled, "variant")) +
          skipped_text(model.skipped);
+}
+
+std::string other_teams_text(const std::vector<TeamResults>& teams) {
+  std::string text;
+  for (const TeamResults& team : std::span(teams).subspan(1)) {
+    text += fmt::format("\nOn {} ({})\n\n{}{}", team.device, printable(team.name),
+                        results_text(team.results, std::nullopt), skipped_text(team.model.skipped));
+  }
+  return text;
 }
 
 }  // namespace
 
 int tune_command(const Arguments& arguments) {
-  Model model = resolve_work(arguments);
-  std::size_t done = 0;
+  Ranks ranks(arguments);
   Options options = arguments.options;
+  if (!ranks.leads()) {
+    follow_tuning(ranks, options);
+    return 0;
+  }
+  Model model = resolve_work(arguments);
+  std::atomic<double> done = 0;
   options.progress = [&](const Progress& progress) {
-    show_progress((done + progress.fraction) / model.problems.size(),
+    show_progress(done + progress.fraction / model.problems.size(),
                   fmt::format("{}, {}", progress.problem, count_text(progress.trials, "trial")));
   };
-  Tuner tuner = open_tuner(options);
-
+  Tuner tuner = open_tuner(with_own_device(options, ranks));
   skip_unfit(model, arguments, tuner.limits(), tuner.device().id);
 
-  std::vector<Tuned> results;
-  for (const Task& task : tasks_of(model, arguments, tuner.limits().kind)) {
-    try {
-      // Only results are kept, so that memory does not grow with the model.
-      const AnyPrepared prepared = tuner.prepare(task);
-      for (const Result& result : prepared.results()) results.push_back({&model.problems[done], result});
-      ++done;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unavailable || !is_optional(model.problems[done], arguments)) throw;
-      model.skip(done, error.what());  // the problems before it stay where the results point
-    }
-  }
-  const TokenTimes times = model.has_layers ? token_times(results, arguments) : TokenTimes();
-  print(arguments.json ? tune_json(tuner.device(), tuner.compiled(), results, times, model)
-                       : tune_text(tuner, results, model, token_times_text(times, arguments)));
+  const TuningRun run = lead_tuning(ranks, tuner, model, arguments, done);
+  const TeamResults& own = run.teams.front();
+  const TokenTimes times = model.has_layers ? token_times(own.results, arguments) : TokenTimes();
+  print(arguments.json
+            ? tune_json(run.teams, run.compiled, times)
+            : tune_text(tuner, own.results, own.model, token_times_text(times, arguments), run.compiled) +
+                  other_teams_text(run.teams));
   return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -59,6 +60,19 @@ double parse_seconds(std::string_view flag, std::string_view text) {
   const auto seconds = to_number<double>(text);
   if (seconds && std::isfinite(*seconds) && *seconds >= 0) return *seconds;
   refuse(fmt::format("{}: '{}' is not a number of seconds, such as 10 or 0.5", flag, text));
+}
+
+std::uint64_t parse_bytes(std::string_view flag, std::string_view text) {
+  constexpr std::array<std::string_view, 5> prefixes = {"", "K", "M", "G", "T"};
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  const std::string_view unit = text.substr(digits.size());
+  for (std::size_t power = 0; power < prefixes.size() && !digits.empty() && !unit.starts_with('-'); ++power) {
+    for (const char* ending : {"", "B", "iB"}) {
+      if (same_name(unit, fmt::format("{}{}", prefixes.at(power), ending)))
+        return parse_count(flag, digits, 0, UINT64_MAX >> (10 * power)) << (10 * power);
+    }
+  }
+  refuse(fmt::format("{} needs a whole number of bytes, such as 500M or 2G, and not '{}'", flag, text));
 }
 
 std::vector<std::string> parse_list(std::string_view flag, std::string_view text) {

@@ -21,6 +21,8 @@ const std::string& required(const std::optional<std::string>& value, std::string
 std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t least,
                           std::uint64_t most);
 double parse_seconds(std::string_view flag, std::string_view text);
+// "500M", "2GiB" or "1000": the suffixes are powers of 1024
+std::uint64_t parse_bytes(std::string_view flag, std::string_view text);
 // "a,b"
 std::vector<std::string> parse_list(std::string_view flag, std::string_view text);
 // "m=1,n=4096"

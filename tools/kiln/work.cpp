@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "kiln/manifest.hpp"
 #include "kiln/pack.hpp"
 #include "kiln/space.hpp"
 #include "tools/kiln/console.hpp"
@@ -74,7 +75,18 @@ Model one_operation(const Arguments& arguments, DefaultShape default_shape) {
   return model;
 }
 
+Model manifest_work(const Arguments& arguments) {
+  if (arguments.quant || !arguments.shape.empty() || !arguments.batches.empty() ||
+      arguments.tensor_parallel || arguments.context || arguments.kv_type) {
+    refuse(arguments.operands[0] +
+           " is a manifest, whose problems have their own types and sizes; under tensor "
+           "parallelism they are one rank's already");
+  }
+  return read_manifest(arguments.operands[0]);
+}
+
 Model read_model(const Arguments& arguments) {
+  if (!arguments.operands.empty() && is_manifest(arguments.operands[0])) return manifest_work(arguments);
   if (!arguments.shape.empty())
     refuse("--shape is for --op alone; a model has its own shapes, and --batch gives m");
   ModelOptions options{.tensor_parallel = arguments.tensor_parallel.value_or(1)};
@@ -152,7 +164,8 @@ Model resolve_work(const Arguments& arguments, DefaultShape default_shape) {
   if (arguments.operands.size() + (arguments.model ? 1 : 0) > 1 ||
       (!arguments.names_a_model() && !arguments.op)) {
     refuse(
-        "give exactly one of: a GGUF file, --model NAME (such as qwen2.5-1.5b), or --op NAME (such as "
+        "give exactly one of: a GGUF file, a manifest, --model NAME (such as qwen2.5-1.5b), or --op NAME "
+        "(such as "
         "matmul)");
   }
   Model model = arguments.names_a_model() ? model_work(arguments) : one_operation(arguments, default_shape);
@@ -166,7 +179,7 @@ Model resolve_work(const Arguments& arguments, DefaultShape default_shape) {
 }
 
 Task task_of(Request request, const Arguments& arguments, DeviceKind kind) {
-  request.kernels = arguments.kernels;
+  if (!arguments.kernels.empty()) request.kernels = arguments.kernels;
   for (Field setting : spelled_as(typical_task(request.op).settings, arguments.settings, "setting")) {
     if (setting.name == "layout") setting.value = layout_for(setting.value, request, kind);
     std::erase_if(request.fields, [&](const Field& field) { return field.name == setting.name; });
