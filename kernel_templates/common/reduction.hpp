@@ -34,6 +34,7 @@ struct Lines {
   static constexpr i64 most_partials = 1 << 18;
   static constexpr i64 partial_bytes = 8;
   static constexpr i64 most_parts = 1024;
+  static constexpr i64 shortest_part = 32;
 
   i64 outer;
   i64 length;
@@ -51,7 +52,7 @@ struct Lines {
   // Into how many parts each line is cut, if a tuning asks for `wanted`. With one, y is written at once.
   [[nodiscard]] KILN_INLINE constexpr i64 parts(int wanted) const {
     if (wanted == 1) return 1;
-    return most<i64>(1, least(least<i64>(wanted, length / 32), most_partials / most<i64>(outputs(), 1)));
+    return most<i64>(1, least(least<i64>(wanted, length / shortest_part), most_partials / most<i64>(outputs(), 1)));
   }
 
   // Whole vectors on any device. The last parts may be shorter, or empty.
@@ -60,7 +61,7 @@ struct Lines {
   }
 
   [[nodiscard]] constexpr i64 workspace_bytes() const {
-    return least(outputs() * most_parts, i64{most_partials}) * partial_bytes;
+    return length < 2 * shortest_part ? 0 : least(outputs() * least(length / shortest_part, i64{most_parts}), i64{most_partials}) * partial_bytes;
   }
 };
 

@@ -1,9 +1,8 @@
 // A reduction over any axis.
 //
-// Lines: a thread takes whole lines. It reads a contiguous line a vector at a time. Of strided ones it takes
-// a strip, and adds a few rows at a time to running results that stay in the first-level cache. With `parts`
-// above 1 it takes parts of lines, whose results a second stage merges. For few, long lines. InLanes: a lane
-// takes a line. For contiguous lines of a few elements.
+// Lines: a thread takes whole lines. It reads a few contiguous lines side by side, or a few stretches of a long one. Of strided lines it takes a strip, and adds a few rows at a time to running results that stay in the first-level cache. With `parts` above 1 it takes parts of lines, whose results a second stage merges, which suits few, long lines.
+//
+// LaneLines: a thread takes as many short, contiguous lines at once as a vector has lanes.
 #pragma once
 
 #include "kernel_templates/cpu/bulk/lane_rows.hpp"
@@ -12,11 +11,14 @@
 namespace kiln::cpu {
 
 struct LinesTuning {
-  int unroll = 4;      // vectors of a contiguous line in a step, or rows of a strip
+  int rows = 4;        // read side by side: contiguous lines, stretches of a long one, or rows of a strip
+  int unroll = 1;      // vectors of each in a step, where lines are contiguous
   int prefetch = 0;    // bytes ahead
   int columns = 1024;  // in a strip
   int parts = 1;       // of a line, at most
 };
+
+inline constexpr int longest_lane_line = 256;
 
 inline namespace KILN_ISA {
 namespace bulk {
@@ -32,7 +34,11 @@ struct LineFolder {
   Partial* partials;  // [part][output]
 
   KILN_ON_CPU void fold(int thread, int threads) const {
-    const i64 strips = ceil_div(lines.inner, T.columns);
+    if (T.parts == 1 && lines.inner == 1 && lines.length <= longest_side_by_side) {
+      fold_side_by_side(even_share(lines.outer, thread, threads));
+      return;
+    }
+const i64 strips = ceil_div(lines.inner, T.columns);
     const i64 part_length = lines.part_length(parts);
     const Items mine = even_share(lines.outer * parts * strips, thread, threads);
     for (i64 item = mine.begin; item < mine.end; ++item) {
@@ -58,10 +64,26 @@ struct LineFolder {
   }
 
  private:
+  static constexpr i64 longest_side_by_side = 16384;
+
+  // Streams past the last line repeat it.
+  KILN_ON_CPU void fold_side_by_side(Items mine) const {
+    const i64 ahead = T.prefetch == 0 ? 0 : most<i64>(T.prefetch, T.rows * lines.length * bytes_of(E));
+    for (i64 first = mine.begin; first < mine.end; first += T.rows) {
+      Streams<typename F::Vector, E, T.rows> streams;
+      KILN_UNROLLED for (int i = 0; i < T.rows; ++i)
+        streams.starts[i] = address_of<E>(args.x, least(first + i, mine.end - 1) * lines.length);
+      streams.template take<T.unroll>(function, lines.length, ahead);
+      KILN_UNROLLED for (int i = 0; i < T.rows; ++i) {
+        if (first + i < mine.end) store_reduced<E>(function, all_lanes_of(streams.folds[i]), lines.length, args.y, first + i);
+      }
+    }
+  }
+
   KILN_ON_CPU void fold_line(i64 line, i64 part, Items rows) const {
-    const Partial result = fold_along<typename F::Vector, E, T.unroll, T.prefetch>(
+    const Partial result = fold_long_line<typename F::Vector, E, T.rows, T.unroll, T.prefetch>(
         function, address_of<E>(args.x, line * lines.length), rows.begin, rows.end);
-    if (parts == 1) {
+if (parts == 1) {
       store_reduced<E>(function, result, lines.length, args.y, line);
     } else {
       partials[part * lines.outputs() + line] = result;
@@ -79,8 +101,8 @@ struct LineFolder {
     for (i64 i = 0; i < ceil_div(columns, lanes); ++i) folds[i] = Vector{};
 
     i64 row = rows.begin;
-    for (; row + T.unroll <= rows.end; row += T.unroll)
-      fold_rows<E, T.unroll, T.prefetch>(function, folds, x, lines.inner, row, columns);
+    for (; row + T.rows <= rows.end; row += T.rows)
+      fold_rows<E, T.rows, T.prefetch>(function, folds, x, lines.inner, row, columns);
     for (; row < rows.end; ++row) fold_rows<E, 1, T.prefetch>(function, folds, x, lines.inner, row, columns);
 
     if (parts == 1) {
@@ -128,17 +150,11 @@ struct LaneLinesCode {
     const ReductionProblem problem = Shape::resolve(call.problem);
     const ReductionArgs args = call.args;
     const Lines lines = Lines::of(problem, args.m);
-    const i64 n = least<i64>(lines.length, longest_lane_row);
+    const i64 n = lines.length;
     with_fold<Shape>(problem.function, [&]<class F>(F /*folds*/) KILN_LAMBDA {
       each_lane_group(lines.outer, thread, threads, [&](i64 line, i64 count) KILN_LAMBDA {
-        LaneRows turned;
-        turned.load<type, T.prefetch>(address_of<type>(args.x, line * n), n, count, n);
-        typename F::Vector fold;
-        for (i64 i = 0; i < n; ++i) {
-          const Floats values[1] = {oriented(problem.function, turned.columns[i])};
-          fold.take(values, splat(static_cast<u32>(i)), 1);
-        }
-        if (count == lanes) store_lanes<type>(problem.function, fold, n, args.y, line, Whole{});
+        const auto fold = fold_short_lines<typename F::Vector, type, T.prefetch>(problem.function, address_of<type>(args.x, line * n), n, count);
+if (count == lanes) store_lanes<type>(problem.function, fold, n, args.y, line, Whole{});
         if (count < lanes) store_lanes<type>(problem.function, fold, n, args.y, line, count);
       });
     });

@@ -1,10 +1,12 @@
 // A reduction over any axis. Results merge in a fixed order, with no atomics.
 //
 // Batched: a warp, or part of one, for each contiguous line. For many short lines.
+//
 // Vectorized: a block for each contiguous line.
+//
 // Columns: a block for each strip of strided lines, read across the strip.
-// With `parts` above 1, the last two give a block a part of a line, and a second stage merges the parts. That
-// fills the device where lines are few and long.
+//
+// With `parts` above 1, the last two give a block a part of a line, and a second stage merges the parts. That fills the device where lines are few and long.
 #pragma once
 
 #include "kernel_templates/gpu/bulk/lines.cuh"

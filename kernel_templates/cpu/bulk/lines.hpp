@@ -3,6 +3,7 @@
 
 #include "kernel_templates/common/reduction.hpp"
 #include "kernel_templates/cpu/bulk/runs.hpp"
+#include "kernel_templates/cpu/simd/transpose.hpp"
 
 namespace kiln::cpu {
 inline namespace KILN_ISA {
@@ -48,37 +49,97 @@ KILN_ON_CPU Leader<float> all_lanes_of(const Leader<Floats, Words>& fold) {
   return {peak, ~largest_of(fold.beats(splat(peak), fold.value) ? Words{} : ~fold.index)};
 }
 
-// One contiguous line's elements from `begin` to `end`.
-template <class Folded, Element E, int Unroll, int Distance>
-KILN_ON_CPU auto fold_along(Reduce function, const void* x, i64 begin, i64 end) {
-  Folded fold;
-  const i64 steps_end = begin + (end - begin) / (i64{Unroll} * lanes) * Unroll * lanes;
-  for (i64 i = begin; i < steps_end; i += i64{Unroll} * lanes) {
-    Floats values[Unroll];
-    KILN_UNROLLED for (int j = 0; j < Unroll; ++j) {
-      look_ahead<E, Distance>(x, i + i64{j} * lanes);
-      values[j] = oriented(function, read<E>(x, i + i64{j} * lanes, Whole{}));
-    }
-    fold.take(values, lane_indices() + static_cast<u32>(i), lanes);
+// `Count` contiguous runs, read side by side: memory serves several streams faster than one.
+template <class Folded, Element E, int Count>
+struct Streams {
+  Folded folds[Count];
+  const u8* starts[Count];
+  u32 first_index[Count] = {};
+
+  // Takes n elements of each. Prefetches `ahead` bytes on, unless that is 0.
+  template <int Unroll>
+  KILN_ON_CPU void take(Reduce function, i64 n, i64 ahead) {
+    constexpr i64 step = i64{Unroll} * lanes;
+    const i64 steps_end = Unroll == 1 ? 0 : n / step * step;
+    for (i64 i = 0; i < steps_end; i += step) take_vectors<Unroll>(function, i, Whole{}, ahead);
+    each_vector<1>(steps_end, n, [&](i64 i, auto count, int /*chain*/) KILN_LAMBDA { take_vectors<1>(function, i, count, ahead); });
   }
-  each_vector<1>(steps_end, end, [&](i64 i, auto count, int /*chain*/) KILN_LAMBDA {
-    look_ahead<E, Distance>(x, i);
-    const Floats values[1] = {padded(oriented(function, read<E>(x, i, count)), count, Folded::neutral)};
-    fold.take(values, lane_indices() + static_cast<u32>(i), lanes);
-  });
-  return all_lanes_of(fold);
+
+ private:
+  template <int Vectors, class Lanes>
+  KILN_ON_CPU void take_vectors(Reduce function, i64 i, Lanes count, i64 ahead) {
+    KILN_UNROLLED for (int run = 0; run < Count; ++run) {
+      Floats values[Vectors];
+      KILN_UNROLLED for (int j = 0; j < Vectors; ++j) {
+        const u8* from = address_of<E>(starts[run], i + i64{j} * lanes);
+        if (ahead != 0) prefetch(from, ahead);
+        values[j] = padded(oriented(function, read<E>(from, 0, count)), count, Folded::neutral);
+      }
+      folds[run].take(values, lane_indices() + (first_index[run] + static_cast<u32>(i)), lanes);
+    }
+  }
+};
+
+// A long line's elements from `begin` to `end`, as `Count` streams.
+template <class Folded, Element E, int Count, int Unroll, int Distance>
+KILN_ON_CPU auto fold_long_line(Reduce function, const void* x, i64 begin, i64 end) {
+  // An odd number of vectors, so that the streams do not meet in the same sets of a cache.
+  const i64 each = most<i64>((((end - begin) / Count / lanes - 1) | 1) * lanes, 0);
+  Streams<Folded, E, Count> streams;
+  KILN_UNROLLED for (int run = 0; run < Count; ++run) {
+    streams.starts[run] = address_of<E>(x, begin + run * each);
+    streams.first_index[run] = static_cast<u32>(begin + run * each);
+  }
+  streams.template take<Unroll>(function, each, Distance);
+  const i64 done = begin + Count * each;
+  Streams<Folded, E, 1> rest{{streams.folds[0]}, {address_of<E>(x, done)}, {static_cast<u32>(done)}};
+  KILN_UNROLLED for (int run = 1; run < Count; ++run) rest.folds[0].merge(streams.folds[run]);
+  rest.template take<1>(function, end - done, 0);
+  return all_lanes_of(rest.folds[0]);
+}
+
+// Lane i gets the result of line i, or of the last if there are only `count`. Each line is folded into one vector,
+// and a transposition then takes the place of adding up each vector's lanes.
+template <class Folded, Element E, int Distance>
+KILN_ON_CPU Folded fold_short_lines(Reduce function, const u8* x, i64 n, i64 count) {
+  constexpr bool has_index = requires(Folded fold) { fold.index; };
+  Floats values[lanes];
+  [[maybe_unused]] Floats indices[lanes];
+  const auto fold_line = [&](int line) KILN_LAMBDA {
+    Streams<Folded, E, 1> stream{{}, {address_of<E>(x, least<i64>(line, count - 1) * n)}};
+    stream.template take<1>(function, n, Distance);
+    values[line] = stream.folds[0].value;  // so few terms lose nothing that matters
+    if constexpr (has_index) indices[line] = as<Floats>(stream.folds[0].index);
+  };
+  if (__builtin_constant_p(n) && n <= i64{4} * lanes) {
+    KILN_UNROLLED for (int line = 0; line < lanes; ++line) fold_line(line);
+  } else {
+    for (int line = 0; line < lanes; ++line) fold_line(line);
+  }
+  transpose(values);
+  Folded all;
+  if constexpr (has_index) {
+    transpose(indices);
+    KILN_UNROLLED for (int i = 0; i < lanes; ++i) {
+      if (i < n) all.merge({values[i], as<Words>(indices[i])});
+    }
+  } else {
+    KILN_UNROLLED for (int i = 0; i < lanes; ++i) values[i] = i < n ? values[i] : splat(Folded::neutral);
+    all.take(values, Words{}, 0);
+  }
+  return all;
 }
 
 // Adds `Rows` rows from `row` on, `pitch` elements apart, to the folds of their first `columns` columns.
 template <Element E, int Rows, int Distance, class Folded>
 KILN_ON_CPU void fold_rows(Reduce function, Folded* folds, const void* x, i64 pitch, i64 row, i64 columns) {
-  // Rows that lie close together are one stream to the processor, so the look ahead is along that.
-  const i64 ahead = columns * bytes_of(E) > Distance ? 0 : ceil_div(Distance, pitch * bytes_of(E)) * pitch;
+  // The same columns of a later step.
+  const i64 ahead = most<i64>(ceil_div(Distance, pitch * bytes_of(E)), Rows) * pitch;
   each_vector<1>(0, columns, [&](i64 i, auto count, int /*chain*/) KILN_LAMBDA {
     Floats values[Rows];
     KILN_UNROLLED for (int j = 0; j < Rows; ++j) {
       const i64 index = (row + j) * pitch + i;
-      if (Distance != 0) prefetch(x, (index + most(ahead, Rows * pitch)) * bytes_of(E));
+      if (Distance != 0) prefetch(x, (index + ahead) * bytes_of(E));
       values[j] = oriented(function, read<E>(x, index, count));
     }
     folds[static_cast<u64>(i) / lanes].take(values, splat(static_cast<u32>(row)), 1);

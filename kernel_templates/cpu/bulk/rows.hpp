@@ -1,9 +1,10 @@
 // Three ways to share out an operation that summarizes each row and then rewrites it.
 //
 // Whole: a thread takes whole rows, so all passes but the first find the row in a cache.
+//
 // InLanes: a lane takes a row. For rows of a few elements.
-// Split: threads take stretches of rows. One stage summarizes them, and the next joins a row's summaries and
-// writes. For few, long rows.
+//
+// Split: threads take stretches of rows. One stage summarizes them, and the next joins a row's summaries and writes. For few, long rows.
 //
 // `Passes<Element, RowsTuning>` has the operation's arithmetic; see softmax.hpp.
 #pragma once

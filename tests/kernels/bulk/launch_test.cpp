@@ -26,7 +26,7 @@ using Values = std::vector<float>;
 constexpr float inf = math::infinity;
 
 using Runs = Variant<cpu::ElementwiseRuns, F32, cpu::ElementwiseTuning{.unroll = 1}>;
-using Lines = Variant<cpu::ReductionLines, F32, cpu::LinesTuning{.unroll = 2}>;
+using Lines = Variant<cpu::ReductionLines, F32, cpu::LinesTuning{.rows = 2}>;
 using Direct = Variant<cpu::TransposeDirect, F32, cpu::TransposeTuning{.rows = 16, .columns = 16}>;
 using SoftmaxRows = Variant<cpu::SoftmaxRows, F32, cpu::RowsTuning{.unroll = 1}>;
 using LayerNormRows = Variant<cpu::LayerNormRows, F32, cpu::RowsTuning{.unroll = 1}>;

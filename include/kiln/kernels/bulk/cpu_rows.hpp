@@ -26,7 +26,7 @@ struct CpuRows : CpuBulk<Signature, Tuning> {
   template <class Type>
   static constexpr Tuning start(const Site& site) {
     Tuning t;
-    t.prefetch = bytes<Type>(site) > 256 << 10 ? 1024 : 0;
+    t.prefetch = CpuRows::prefetch_for(bytes<Type>(site));
     if constexpr (requires { t.stream; }) {
       while (t.unroll > 1 && t.unroll * site.limits.vector_bytes > 4 * site.problem.n) t.unroll /= 2;
       t.stream = CpuRows::should_stream(bytes<Type>(site)) && site.problem.n >= 512;
@@ -52,7 +52,7 @@ struct CpuWholeRows : CpuRows<Signature, cpu::RowsTuning> {
 
   static constexpr std::string_view name = "rows";
   static constexpr auto axes =
-      make_axes(axis<&Tuning::unroll>(1, 2, 4, 8), axis<&Tuning::prefetch>(0, 256, 1024, 4096),
+      make_axes(axis<&Tuning::unroll>(1, 2, 4, 8), axis<&Tuning::prefetch>(0, 2048, 8192),
                 axis<&Tuning::stream>(false, true));
 
   template <class Type, Tuning T, class Shape>
@@ -70,7 +70,7 @@ struct CpuLaneRows : CpuRows<Signature, cpu::LaneRowsTuning> {
   using Tuning = cpu::LaneRowsTuning;
 
   static constexpr std::string_view name = "lanes";
-  static constexpr auto axes = make_axes(axis<&Tuning::prefetch>(0, 1024, 4096));
+  static constexpr auto axes = make_axes(axis<&Tuning::prefetch>(0, 2048, 8192));
 
   template <class Type, Tuning T, class Shape>
   using Code = typename Codes::template InLanes<Type, T, Shape>;
@@ -99,7 +99,7 @@ struct CpuSplitRows : CpuRows<Signature, cpu::SplitRowsTuning> {
   static constexpr std::string_view name = "split";
   static constexpr auto axes =
       make_axes(axis<&Tuning::stretch>(1024, 4096, 16384), axis<&Tuning::unroll>(2, 4, 8),
-                axis<&Tuning::prefetch>(0, 256, 1024, 4096), axis<&Tuning::stream>(false, true));
+                axis<&Tuning::prefetch>(0, 2048, 8192), axis<&Tuning::stream>(false, true));
 
   template <class Type, Tuning T, class Shape>
   using Code = typename Codes::template Split<Type, T, Shape>;

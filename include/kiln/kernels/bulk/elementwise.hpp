@@ -15,7 +15,7 @@ struct ElementwiseRuns : detail::CpuBulk<ElementwiseSignature, ElementwiseTuning
   static constexpr std::string_view name = "runs";
   static constexpr Source source{"kernel_templates/cpu/elementwise.hpp", "kiln::cpu::ElementwiseRunsCode"};
   static constexpr auto axes =
-      make_axes(axis<&Tuning::unroll>(1, 2, 4, 8), axis<&Tuning::prefetch>(0, 256, 1024, 4096),
+      make_axes(axis<&Tuning::unroll>(1, 2, 4, 8), axis<&Tuning::prefetch>(0, 2048, 8192),
                 axis<&Tuning::stream>(false, true));
 
   template <class Type, Tuning T, class Shape>
@@ -29,8 +29,7 @@ struct ElementwiseRuns : detail::CpuBulk<ElementwiseSignature, ElementwiseTuning
 
   template <class Type>
   static constexpr Tuning start(const Site& site) {
-    const bool is_large = should_stream(bytes<Type>(site));
-    return {.prefetch = is_large ? 1024 : 0, .stream = is_large};
+    return {.prefetch = prefetch_for(bytes<Type>(site)), .stream = should_stream(bytes<Type>(site))};
   }
 
   template <class Type>

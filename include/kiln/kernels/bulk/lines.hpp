@@ -34,7 +34,7 @@ struct InParts : Whole {
 
   template <class Type>
   static constexpr std::size_t workspace(const Site& site) {
-    return lines_at(site).length < 64 ? 0 : static_cast<std::size_t>(lines_at(site).workspace_bytes());
+    return static_cast<std::size_t>(lines_at(site).workspace_bytes());
   }
 };
 

@@ -25,8 +25,9 @@ struct CpuBulk : KernelPolicy<Signature, Tuning, DeviceKind::cpu> {
   static constexpr bool may_stream(std::int64_t bytes) { return bytes >= 1 << 20; }
   static constexpr bool should_stream(std::int64_t bytes) { return bytes >= 16 << 20; }
 
-  // Data of this size is in the first-level cache, or nearly.
-  static constexpr bool may_prefetch(std::int64_t bytes) { return bytes > 32 << 10; }
+  // The same for prefetches, which only cost where the data is in the second-level cache already.
+  static constexpr bool may_prefetch(std::int64_t bytes) { return bytes > 256 << 10; }
+  static constexpr int prefetch_for(std::int64_t bytes) { return bytes >= 16 << 20 ? 2048 : 0; }
 
   // For work that takes one thread about as long as moving `bytes` through the second-level cache, which is
   // four times as fast as memory. No more threads than `items` can have a share.

@@ -59,7 +59,12 @@ struct TransposeDirect : detail::CpuBulk<TransposeSignature, TransposeTuning> {
 
   template <class Type>
   static constexpr Tuning start(const Site& site) {
-    return {32, 32, may_stream(bytes<Type>(site)) ? 256 : 0, should_stream(bytes<Type>(site))};
+    const bool is_large = should_stream(bytes<Type>(site));
+    if (!detail::turns_elements(site.problem)) return {32, 32, 0, is_large};
+    // Tiles stream only if y's rows are whole cache lines. Else they are best written along y.
+    const i64 rows = detail::planes_at(site).rows.size;
+    if (is_large && rows * bytes_of(Type::element) % 64 == 0) return {32, 32, 256, true};
+    return {rows > 128 ? 256 : rows > 64 ? 128 : rows > 32 ? 64 : 32, 16, is_large ? 128 : 0, false};
   }
 
   template <class Type>
@@ -94,7 +99,8 @@ struct TransposeBuffered : TransposeDirect {
 
   template <class Type>
   static constexpr Tuning start(const Site& site) {
-    Tuning t = TransposeDirect::start<Type>(site);
+    const bool is_large = should_stream(bytes<Type>(site));
+    Tuning t = {32, 32, is_large ? 256 : 0, is_large};
     while (t.rows < 256 && t.rows < detail::planes_at(site).rows.size) t.rows *= 2;
     return t;
   }
