@@ -52,7 +52,8 @@ struct Lines {
   // Into how many parts each line is cut, if a tuning asks for `wanted`. With one, y is written at once.
   [[nodiscard]] KILN_INLINE constexpr i64 parts(int wanted) const {
     if (wanted == 1) return 1;
-    return most<i64>(1, least(least<i64>(wanted, length / shortest_part), most_partials / most<i64>(outputs(), 1)));
+    return most<i64>(
+        1, least(least<i64>(wanted, length / shortest_part), most_partials / most<i64>(outputs(), 1)));
   }
 
   // Whole vectors on any device. The last parts may be shorter, or empty.
@@ -61,7 +62,10 @@ struct Lines {
   }
 
   [[nodiscard]] constexpr i64 workspace_bytes() const {
-    return length < 2 * shortest_part ? 0 : least(outputs() * least(length / shortest_part, i64{most_parts}), i64{most_partials}) * partial_bytes;
+    return length < 2 * shortest_part
+               ? 0
+               : least(outputs() * least(length / shortest_part, i64{most_parts}), i64{most_partials}) *
+                     partial_bytes;
   }
 };
 

@@ -2,7 +2,8 @@
 //
 // Runs: along y's innermost axis, in runs over which each operand is contiguous or constant.
 //
-// Periodic: for a short operand that repeats, such as a bias of three channels. It is written out until it fills whole vectors, and y is then one run.
+// Periodic: for a short operand that repeats, such as a bias of three channels. It is written out until it
+// fills whole vectors, and y is then one run.
 #pragma once
 
 #include "kernel_templates/common/elementwise.hpp"

@@ -1,6 +1,9 @@
 // A reduction over any axis.
 //
-// Lines: a thread takes whole lines. It reads a few contiguous lines side by side, or a few stretches of a long one. Of strided lines it takes a strip, and adds a few rows at a time to running results that stay in the first-level cache. With `parts` above 1 it takes parts of lines, whose results a second stage merges, which suits few, long lines.
+// Lines: a thread takes whole lines. It reads a few contiguous lines side by side, or a few stretches of a
+// long one. Of strided lines it takes a strip, and adds a few rows at a time to running results that stay in
+// the first-level cache. With `parts` above 1 it takes parts of lines, whose results a second stage merges,
+// which suits few, long lines.
 //
 // LaneLines: a thread takes as many short, contiguous lines at once as a vector has lanes.
 #pragma once
@@ -38,7 +41,7 @@ struct LineFolder {
       fold_side_by_side(even_share(lines.outer, thread, threads));
       return;
     }
-const i64 strips = ceil_div(lines.inner, T.columns);
+    const i64 strips = ceil_div(lines.inner, T.columns);
     const i64 part_length = lines.part_length(parts);
     const Items mine = even_share(lines.outer * parts * strips, thread, threads);
     for (i64 item = mine.begin; item < mine.end; ++item) {
@@ -71,11 +74,12 @@ const i64 strips = ceil_div(lines.inner, T.columns);
     const i64 ahead = T.prefetch == 0 ? 0 : most<i64>(T.prefetch, T.rows * lines.length * bytes_of(E));
     for (i64 first = mine.begin; first < mine.end; first += T.rows) {
       Streams<typename F::Vector, E, T.rows> streams;
-      KILN_UNROLLED for (int i = 0; i < T.rows; ++i)
-        streams.starts[i] = address_of<E>(args.x, least(first + i, mine.end - 1) * lines.length);
+      KILN_UNROLLED for (int i = 0; i < T.rows; ++i) streams.starts[i] =
+          address_of<E>(args.x, least(first + i, mine.end - 1) * lines.length);
       streams.template take<T.unroll>(function, lines.length, ahead);
       KILN_UNROLLED for (int i = 0; i < T.rows; ++i) {
-        if (first + i < mine.end) store_reduced<E>(function, all_lanes_of(streams.folds[i]), lines.length, args.y, first + i);
+        if (first + i < mine.end)
+          store_reduced<E>(function, all_lanes_of(streams.folds[i]), lines.length, args.y, first + i);
       }
     }
   }
@@ -83,7 +87,7 @@ const i64 strips = ceil_div(lines.inner, T.columns);
   KILN_ON_CPU void fold_line(i64 line, i64 part, Items rows) const {
     const Partial result = fold_long_line<typename F::Vector, E, T.rows, T.unroll, T.prefetch>(
         function, address_of<E>(args.x, line * lines.length), rows.begin, rows.end);
-if (parts == 1) {
+    if (parts == 1) {
       store_reduced<E>(function, result, lines.length, args.y, line);
     } else {
       partials[part * lines.outputs() + line] = result;
@@ -153,8 +157,9 @@ struct LaneLinesCode {
     const i64 n = lines.length;
     with_fold<Shape>(problem.function, [&]<class F>(F /*folds*/) KILN_LAMBDA {
       each_lane_group(lines.outer, thread, threads, [&](i64 line, i64 count) KILN_LAMBDA {
-        const auto fold = fold_short_lines<typename F::Vector, type, T.prefetch>(problem.function, address_of<type>(args.x, line * n), n, count);
-if (count == lanes) store_lanes<type>(problem.function, fold, n, args.y, line, Whole{});
+        const auto fold = fold_short_lines<typename F::Vector, type, T.prefetch>(
+            problem.function, address_of<type>(args.x, line * n), n, count);
+        if (count == lanes) store_lanes<type>(problem.function, fold, n, args.y, line, Whole{});
         if (count < lanes) store_lanes<type>(problem.function, fold, n, args.y, line, count);
       });
     });

@@ -1,8 +1,10 @@
 // A permutation of axes, as a batch of matrices that threads take in blocks.
 //
-// Direct: each tile of a block is transposed in registers and stored where it belongs. If the innermost axis stays, its runs are copied instead: short ones in blocks, and long ones in y's order.
+// Direct: each tile of a block is transposed in registers and stored where it belongs. If the innermost axis
+// stays, its runs are copied instead: short ones in blocks, and long ones in y's order.
 //
-// Buffered: a block is transposed into a buffer first, so that x is read and y written in long runs, whatever their pitch and alignment.
+// Buffered: a block is transposed into a buffer first, so that x is read and y written in long runs, whatever
+// their pitch and alignment.
 #pragma once
 
 #include "kernel_templates/common/transpose.hpp"

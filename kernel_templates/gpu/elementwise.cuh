@@ -1,4 +1,6 @@
-// An elementwise function. A block takes a run of y, whatever its shape, and each thread loads all of its pieces before it stores one. A whole operand is read as y is written; for a repeated one, divisions by constants find the place.
+// An elementwise function. A block takes a run of y, whatever its shape, and each thread loads all of its
+// pieces before it stores one. A whole operand is read as y is written; for a repeated one, divisions by
+// constants find the place.
 #pragma once
 
 #include "kernel_templates/common/elementwise.hpp"

@@ -6,7 +6,8 @@
 //
 // Columns: a block for each strip of strided lines, read across the strip.
 //
-// With `parts` above 1, the last two give a block a part of a line, and a second stage merges the parts. That fills the device where lines are few and long.
+// With `parts` above 1, the last two give a block a part of a line, and a second stage merges the parts. That
+// fills the device where lines are few and long.
 #pragma once
 
 #include "kernel_templates/gpu/bulk/lines.cuh"

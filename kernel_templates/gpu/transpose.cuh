@@ -1,8 +1,10 @@
 // A permutation of axes.
 //
-// Tiled: a block reads a tile along x's rows into shared memory, and writes it along y's. An element has a word of its own there, and rows have one to spare, so neither direction meets a bank twice.
+// Tiled: a block reads a tile along x's rows into shared memory, and writes it along y's. An element has a
+// word of its own there, and rows have one to spare, so neither direction meets a bank twice.
 //
-// Gather: a block writes a run of y, and finds each piece in x. For permutations that keep the innermost axis, and for matrices so thin that the cache joins up their reads.
+// Gather: a block writes a run of y, and finds each piece in x. For permutations that keep the innermost
+// axis, and for matrices so thin that the cache joins up their reads.
 #pragma once
 
 #include "kernel_templates/common/transpose.hpp"

@@ -62,7 +62,9 @@ struct Streams {
     constexpr i64 step = i64{Unroll} * lanes;
     const i64 steps_end = Unroll == 1 ? 0 : n / step * step;
     for (i64 i = 0; i < steps_end; i += step) take_vectors<Unroll>(function, i, Whole{}, ahead);
-    each_vector<1>(steps_end, n, [&](i64 i, auto count, int /*chain*/) KILN_LAMBDA { take_vectors<1>(function, i, count, ahead); });
+    each_vector<1>(steps_end, n, [&](i64 i, auto count, int /*chain*/) KILN_LAMBDA {
+      take_vectors<1>(function, i, count, ahead);
+    });
   }
 
  private:
@@ -98,8 +100,8 @@ KILN_ON_CPU auto fold_long_line(Reduce function, const void* x, i64 begin, i64 e
   return all_lanes_of(rest.folds[0]);
 }
 
-// Lane i gets the result of line i, or of the last if there are only `count`. Each line is folded into one vector,
-// and a transposition then takes the place of adding up each vector's lanes.
+// Lane i gets the result of line i, or of the last if there are only `count`. Each line is folded into one
+// vector, and a transposition then takes the place of adding up each vector's lanes.
 template <class Folded, Element E, int Distance>
 KILN_ON_CPU Folded fold_short_lines(Reduce function, const u8* x, i64 n, i64 count) {
   constexpr bool has_index = requires(Folded fold) { fold.index; };

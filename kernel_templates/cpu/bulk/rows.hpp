@@ -4,7 +4,8 @@
 //
 // InLanes: a lane takes a row. For rows of a few elements.
 //
-// Split: threads take stretches of rows. One stage summarizes them, and the next joins a row's summaries and writes. For few, long rows.
+// Split: threads take stretches of rows. One stage summarizes them, and the next joins a row's summaries and
+// writes. For few, long rows.
 //
 // `Passes<Element, RowsTuning>` has the operation's arithmetic; see softmax.hpp.
 #pragma once

@@ -87,9 +87,11 @@ KILN_ON_CPU void end_stream() {
 #endif
 }
 
-// Into the second-level cache, which can wait for more lines at once than the first. The address may lie past an array's end, which a prefetch ignores.
+// Into the second-level cache, which can wait for more lines at once than the first. The address may lie past
+// an array's end, which a prefetch ignores.
 KILN_ON_CPU void prefetch(const void* data, i64 bytes) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<u64>(data) + static_cast<u64>(bytes)), 0, 2);
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<u64>(data) + static_cast<u64>(bytes)), 0,
+                     2);
 }
 
 // `Distance` bytes past element i, unless that is 0.

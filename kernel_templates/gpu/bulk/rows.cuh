@@ -1,10 +1,14 @@
-// Three ways to share out an operation that summarizes each row and then rewrites it. In each, a team of threads takes a stretch of a row, with neighbouring threads on neighbouring pieces. If the stretch fits in the team's registers, it is read once; else once in each pass. No thread writes what another uses, so y may be x.
+// Three ways to share out an operation that summarizes each row and then rewrites it. In each, a team of
+// threads takes a stretch of a row, with neighbouring threads on neighbouring pieces. If the stretch fits in
+// the team's registers, it is read once; else once in each pass. No thread writes what another uses, so y may
+// be x.
 //
 // Batched: a warp, or part of one, for each row, and so no barrier. For many short rows.
 //
 // Vectorized: a block for each row.
 //
-// Split: a block for each stretch of a row. One stage summarizes the stretches; in the next each block joins its row's summaries and writes. For few, long rows.
+// Split: a block for each stretch of a row. One stage summarizes the stretches; in the next each block joins
+// its row's summaries and writes. For few, long rows.
 //
 // `Passes` has the operation's arithmetic; see softmax.cuh.
 #pragma once

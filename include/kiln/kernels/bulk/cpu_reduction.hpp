@@ -12,25 +12,28 @@ struct ReductionLines : detail::CpuBulk<ReductionSignature, LinesTuning> {
   static constexpr std::string_view name = "lines";
   static constexpr Source source{"kernel_templates/cpu/reduction.hpp", "kiln::cpu::LinesCode"};
   static constexpr auto axes =
-      make_axes(axis<&Tuning::rows>(1, 2, 4, 8), axis<&Tuning::unroll>(1, 2, 4, 8), axis<&Tuning::prefetch>(0, 2048, 8192),
-                axis<&Tuning::columns>(64, 256, 1024, 4096), axis<&Tuning::parts>(1));
+      make_axes(axis<&Tuning::rows>(1, 2, 4, 8), axis<&Tuning::unroll>(1, 2, 4, 8),
+                axis<&Tuning::prefetch>(0, 2048, 8192), axis<&Tuning::columns>(64, 256, 1024, 4096),
+                axis<&Tuning::parts>(1));
 
   template <class Type, Tuning T, class Shape>
   using Code = LinesCode<Type, T, Shape>;
 
   template <class Type>
   static constexpr bool valid(const Tuning& t) {
-    return CpuBulk::valid<Type>(t) && t.rows >= 1 && t.rows * t.unroll <= 16 && t.columns > 0 && t.columns <= 4096 && t.columns % 16 == 0 &&
-           t.parts == 1;
+    return CpuBulk::valid<Type>(t) && t.rows >= 1 && t.rows * t.unroll <= 16 && t.columns > 0 &&
+           t.columns <= 4096 && t.columns % 16 == 0 && t.parts == 1;
   }
 
   template <class Type>
   static constexpr bool fits(const Tuning& t, const Site& site) {
     const auto lines = detail::lines_at(site);
     const i64 length = lines.length / t.parts;
-    const bool fills_steps = lines.inner == 1 ? t.unroll == 1 || t.unroll * site.limits.vector_bytes <= 4 * length
-                                              : t.unroll == 1 && (t.rows == 1 || t.rows <= length);
-    return fills_steps && (t.columns == 64 || t.columns < 4 * lines.inner) && (t.prefetch == 0 || may_prefetch(bytes<Type>(lines)));
+    const bool fills_steps = lines.inner == 1
+                                 ? t.unroll == 1 || t.unroll * site.limits.vector_bytes <= 4 * length
+                                 : t.unroll == 1 && (t.rows == 1 || t.rows <= length);
+    return fills_steps && (t.columns == 64 || t.columns < 4 * lines.inner) &&
+           (t.prefetch == 0 || may_prefetch(bytes<Type>(lines)));
   }
 
   template <class Type>
@@ -60,8 +63,9 @@ struct ReductionLines : detail::CpuBulk<ReductionSignature, LinesTuning> {
 struct ReductionSplit : detail::InParts<ReductionLines> {
   static constexpr std::string_view name = "split";
   static constexpr auto axes =
-      make_axes(axis<&Tuning::rows>(1, 2, 4, 8), axis<&Tuning::unroll>(1, 2, 4, 8), axis<&Tuning::prefetch>(0, 2048, 8192),
-                axis<&Tuning::columns>(64, 256, 1024, 4096), axis<&Tuning::parts>(2, 4, 16, 64, 256));
+      make_axes(axis<&Tuning::rows>(1, 2, 4, 8), axis<&Tuning::unroll>(1, 2, 4, 8),
+                axis<&Tuning::prefetch>(0, 2048, 8192), axis<&Tuning::columns>(64, 256, 1024, 4096),
+                axis<&Tuning::parts>(2, 4, 16, 64, 256));
 
   // Whole lines would leave over a quarter of the threads' time idle.
   template <class Type>
@@ -102,7 +106,8 @@ struct ReductionLanes : detail::CpuBulk<ReductionSignature, LaneRowsTuning> {
 
   template <class Type>
   static constexpr bool preferred(const Site& site) {
-    return detail::lines_at(site).length <= i64{2} * site.limits.vector_bytes && detail::lines_at(site).outer >= 4;
+    return detail::lines_at(site).length <= i64{2} * site.limits.vector_bytes &&
+           detail::lines_at(site).outer >= 4;
   }
 
   template <class Type>
