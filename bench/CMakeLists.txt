@@ -11,6 +11,8 @@ if(NOT CMAKE_CROSSCOMPILING)
   set_source_files_properties(peaks.cpp PROPERTIES COMPILE_OPTIONS "-march=native;-O2")
 endif()
 
+add_subdirectory(ops)
+
 file(GLOB sources CONFIGURE_DEPENDS sass/*.cpp)
 add_executable(kiln_sass ${sources})
 target_link_libraries(kiln_sass PRIVATE kiln_bench_command)

@@ -23,9 +23,8 @@ std::string lower_case(std::string text) {
 }
 
 void check_flags(const Settings& settings) {
-  if (settings.in_place && (settings.benchmark == "gpu" || settings.benchmark == "sass"))
-    throw Error(ErrorKind::invalid_input,
-                "--in-place is for the CPU benchmarks; GPU kernels always read in place");
+  if (settings.in_place && settings.benchmark != "matvec" && settings.benchmark != "quant")
+    throw Error(ErrorKind::invalid_input, "--in-place is only for the benchmarks matvec and quant");
   if (settings.budget_s && settings.benchmark == "sass")
     throw Error(ErrorKind::invalid_input, "--budget is for the timed benchmarks; sass tunes nothing");
   if (settings.budget_s && (!std::isfinite(*settings.budget_s) || *settings.budget_s < 0))
@@ -37,10 +36,10 @@ void check_flags(const Settings& settings) {
 int run(int argc, char** argv, const std::function<std::string(const Settings&)>& benchmark) {
   Settings settings;
   std::vector<std::string> filter;
-  CLI::App app("Sets kiln beside ggml.", "bench/run");
+  CLI::App app("Sets kiln beside its peers.", "bench/run");
   app.add_option("benchmark", settings.benchmark)
       ->required()
-      ->check(CLI::IsMember({"matvec", "quant", "gpu", "sass"}));
+      ->check(CLI::IsMember({"matvec", "quant", "ops", "gpu", "sass"}));
   app.add_option("--filter", filter);
   app.add_option("--cache", settings.cache)->take_last();
   app.add_option("--cubins", settings.cubins)->take_last();

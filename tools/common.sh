@@ -8,6 +8,11 @@ peers=$(realpath -m -- "${KILN_PEERS:-${HOME:-$deps}/.cache/kiln-peers}")
 ggml_release=0.3.38
 # shellcheck disable=SC2034 # for the scripts that source this
 ggml=$peers/ggml-$ggml_release
+# The peers of bench/run ops. On Linux both of these builds run on OpenMP's threads, as kiln does.
+onednn_release=3.13.4
+openblas_release=0.3.34
+# shellcheck disable=SC2034 # for the scripts that source this
+ops_peers=$peers/onednn-$onednn_release-openblas-$openblas_release
 export PATH="$PATH:$deps/bin"
 
 say() { printf '%s\n' "$*" >&2; }
