@@ -18,16 +18,20 @@ namespace kiln::detail {
 struct BulkChecks : Checks {
   template <class Problem>
   void tensor(const Problem& problem) const {
-    size("m", problem.m.min, 0, max_elements);
-    size("m", problem.m.max, problem.m.min, max_elements);
-    size("n", problem.n, 0, max_elements);
     if constexpr (requires { problem.k; }) {
-      size("k", problem.k, 0, max_elements);
-      size("l", problem.l, 0, max_elements);
-      elements("the tensor", {problem.m.max, problem.n, problem.k, problem.l});
+      sizes(problem.m, problem.n, problem.k, problem.l);
     } else {
-      elements("the tensor", {problem.m.max, problem.n});
+      sizes(problem.m, problem.n, 1, 1);
     }
+  }
+
+  void sizes(Range m, std::int64_t n, std::int64_t k, std::int64_t l) const {
+    size("m", m.min, 0, max_elements);
+    size("m", m.max, m.min, max_elements);
+    size("n", n, 0, max_elements);
+    size("k", k, 0, max_elements);
+    size("l", l, 0, max_elements);
+    elements("the tensor", {m.max, n, k, l});
   }
 
   template <class Enum>

@@ -29,24 +29,30 @@ KILN_ON_CPU void with_fold(Reduce function, Visit visit) {
   }
 }
 
-KILN_ON_CPU Total<float> lane_of(const Total<Floats, Words>& f, i64 lane) {
-  return {f.value[lane], f.lost[lane]};
-}
-KILN_ON_CPU Peak<float> lane_of(const Peak<Floats, Words>& f, i64 lane) { return {f.value[lane]}; }
-KILN_ON_CPU Leader<float> lane_of(const Leader<Floats, Words>& f, i64 lane) {
-  return {f.value[lane], f.index[lane]};
-}
-
-KILN_ON_CPU Total<float> all_lanes_of(const Total<Floats, Words>& fold) { return {sum_of(fold.result()), 0}; }
-
-KILN_ON_CPU Peak<float> all_lanes_of(const Peak<Floats, Words>& fold) {
-  const bool has_nan = sum_of(is_number(fold.value)) != -lanes;
-  return {has_nan ? __builtin_nanf("") : largest_of(fold.value)};
+// These two are templates so that nvcc, which refuses vectors in what may be device code, never sees a fold
+// of them.
+template <template <class, class> class Fold, class V, class I>
+KILN_ON_CPU Fold<float, u32> lane_of(const Fold<V, I>& fold, i64 lane) {
+  if constexpr (requires { fold.index; }) {
+    return {fold.value[lane], fold.index[lane]};
+  } else if constexpr (requires { fold.lost; }) {
+    return {fold.value[lane], fold.lost[lane]};
+  } else {
+    return {fold.value[lane]};
+  }
 }
 
-KILN_ON_CPU Leader<float> all_lanes_of(const Leader<Floats, Words>& fold) {
-  const float peak = all_lanes_of(Peak<Floats, Words>{fold.value}).value;
-  return {peak, ~largest_of(fold.beats(splat(peak), fold.value) ? Words{} : ~fold.index)};
+template <template <class, class> class Fold, class V, class I>
+KILN_ON_CPU Fold<float, u32> all_lanes_of(const Fold<V, I>& fold) {
+  if constexpr (requires { fold.lost; }) {
+    return {sum_of(fold.result())};
+  } else {
+    const bool has_nan = sum_of(is_number(fold.value)) != -lanes;
+    Fold<float, u32> all{has_nan ? __builtin_nanf("") : largest_of(fold.value)};
+    if constexpr (requires { fold.index; })
+      all.index = ~largest_of(fold.beats(splat(all.value), fold.value) ? I{} : ~fold.index);
+    return all;
+  }
 }
 
 // `Count` contiguous runs, read side by side: memory serves several streams faster than one.
