@@ -17,6 +17,11 @@ file(GLOB sources CONFIGURE_DEPENDS sass/*.cpp)
 add_executable(kiln_sass ${sources})
 target_link_libraries(kiln_sass PRIVATE kiln_bench_command)
 
+file(GLOB sources CONFIGURE_DEPENDS tuning/*.cpp)
+add_executable(kiln_tuning ${sources})
+target_compile_options(kiln_tuning PRIVATE -O0)
+target_link_libraries(kiln_tuning PRIVATE kiln_bench_command)
+
 # Compiled on its own, so that tools/check covers it without building ggml.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/command.cpp$")

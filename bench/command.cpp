@@ -39,7 +39,7 @@ int run(int argc, char** argv, const std::function<std::string(const Settings&)>
   CLI::App app("Sets kiln beside its peers.", "bench/run");
   app.add_option("benchmark", settings.benchmark)
       ->required()
-      ->check(CLI::IsMember({"matvec", "quant", "ops", "gpu", "sass"}));
+      ->check(CLI::IsMember({"matvec", "quant", "ops", "gpu", "sass", "compile", "trust"}));
   app.add_option("--filter", filter);
   app.add_option("--cache", settings.cache)->take_last();
   app.add_option("--cubins", settings.cubins)->take_last();

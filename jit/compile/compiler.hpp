@@ -25,6 +25,8 @@ class Compiler {
   // another kind if the compiler or the machine is. Never returns an empty binary.
   virtual Bytes compile(const std::string& source) = 0;
 
+  // Does now what would pay over many compiles.
+  virtual void warm_up() {}
   // How many variants of one kernel are worth compiling in one run (see batch.hpp).
   [[nodiscard]] virtual int best_batch() const { return 1; }
 };

@@ -140,6 +140,8 @@ class HostCompiler final : public Compiler {
     }
   }
 
+  void warm_up() override { precompile(); }
+
  private:
   // A driver can answer -v and still lack its compiler proper, its linker or C++20. That is no variant's
   // fault.
@@ -159,7 +161,7 @@ class HostCompiler final : public Compiler {
   Bytes compile_text(const std::string& source) {
     std::call_once(made_scratch_, [&] { scratch_.emplace(); });
     const int number = started_++;
-    const bool precompiled = number >= compiles_before_precompiling && precompile();
+    const bool precompiled = precompiled_ || (number >= compiles_before_precompiling && precompile());
 
     // Each compile has a folder, so that the names which end up in the binary are always the same.
     const fs::path folder = scratch_->path() / std::to_string(number);
@@ -184,6 +186,7 @@ class HostCompiler final : public Compiler {
 
   bool precompile() {
     if (heavy_header_.empty()) return false;
+    std::call_once(made_scratch_, [&] { scratch_.emplace(); });
     std::call_once(tried_precompiling_, [&] {
       write_text(scratch_->path() / "heavy.h", fmt::format("#include <{}>\n", heavy_header_));
       const Words command = command_ + Words{"-x", "c++-header", "heavy.h", "-o", "heavy.h.gch"};
@@ -198,7 +201,7 @@ class HostCompiler final : public Compiler {
   std::once_flag made_scratch_;
   std::optional<ScratchFolder> scratch_;
   std::once_flag tried_precompiling_;
-  bool precompiled_ = false;
+  std::atomic<bool> precompiled_ = false;
   std::once_flag probed_;
   std::string why_broken_;
   std::atomic<int> started_ = 0;

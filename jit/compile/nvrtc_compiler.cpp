@@ -126,6 +126,8 @@ class NvrtcCompiler final : public Compiler {
                        fmt::join(options_, " "));
   }
 
+  [[nodiscard]] int best_batch() const override { return 4; }
+
   Bytes compile(const std::string& source) override {
     const auto deadline = Clock::now() + limit_;
     std::future<Bytes> job = start(source, deadline);

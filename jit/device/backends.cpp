@@ -58,10 +58,10 @@ FoundTarget find_target(const std::string& arch) {
 std::shared_ptr<Device> open_device(const Options& options) {
   const std::string id =
       lower_case(options.device.empty() ? list_devices().devices.front().id : options.device);
-  const std::size_t colon = id.find(':');
-  const Backend& backend = find_backend(id.substr(0, colon));
+  const auto colon = std::ranges::find(id, ':');
+  const Backend& backend = find_backend({id.begin(), colon});
   try {
-    return backend.open(colon == std::string::npos ? "" : id.substr(colon + 1), options);
+    return backend.open({colon == id.end() ? colon : colon + 1, id.end()}, options);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unavailable) throw;
     refuse_absent(error.what());

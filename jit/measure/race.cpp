@@ -12,6 +12,7 @@ namespace {
 
 constexpr int most_rounds = 500;  // unless the options demand more
 constexpr std::size_t least_clean_runs = 3;
+constexpr double patience_s = 0.15;  // to wait for those
 constexpr double tie_doubt = 0.004;
 
 // Asked after every round, so the fewer the rounds, the wider the gap that it demands.
@@ -30,12 +31,11 @@ class Race {
     const Stopwatch clock;
     for (int round = 0; round < rules_.warmup_runs; ++round) run_round(round, false);
     for (int round = 0; round < std::max(rules_.timed_runs, most_rounds); ++round) {
-      if (round >= rules_.timed_runs && (settled_ || clock.seconds() > rules_.seconds)) break;
+      if (round >= rules_.timed_runs && (settled_ || clock.seconds() > seconds_allowed())) break;
       run_round(round, true);
       if (round < most_rounds) judge();
     }
-    const std::size_t wanted = std::min(least_clean_runs, static_cast<std::size_t>(rules_.timed_runs));
-    for (const std::size_t i : running()) result_.disturbed |= times(i).size() < wanted;
+    result_.disturbed = lacks_clean_runs();
     elect_leader();
     for (std::size_t i = 0; i < runners_.size(); ++i) place(i);
     return result_;
@@ -58,6 +58,15 @@ class Race {
       if (counts(lap)) found.push_back(lap.us);
     }
     return found;
+  }
+
+  [[nodiscard]] bool lacks_clean_runs() const {
+    const std::size_t wanted = std::min(least_clean_runs, static_cast<std::size_t>(rules_.timed_runs));
+    return std::ranges::any_of(running(), [&](std::size_t i) { return times(i).size() < wanted; });
+  }
+
+  [[nodiscard]] double seconds_allowed() const {
+    return lacks_clean_runs() ? std::max(rules_.seconds, patience_s) : rules_.seconds;
   }
 
   [[nodiscard]] std::vector<double> logs_over_leader(std::size_t i) const {

@@ -6,14 +6,6 @@
 #include "jit/tuner/explain.hpp"
 
 namespace kiln::detail {
-namespace {
-
-class Idle final : public Module {
- public:
-  void launch(const Plan& /*plan*/, const void* /*call*/, Stream /*stream*/) const override {}
-};
-
-}  // namespace
 
 Winner compiled_default(const Job& job) {
   const Candidate candidate = require_defaults(job.workshop.task(), job.space).front();
@@ -36,12 +28,6 @@ Winner built_in_default(const Stored& stored) {
                           "Compile here, or run `kiln prebuild --arch {}`",
                           job.problem(), job.device().info().id, job.key.target, job.engine.why_no_compiler(),
                           why_not_bundled(stored), job.key.target));
-}
-
-Winner empty_winner(const Job& job) {
-  const Candidate candidate = require_defaults(job.workshop.task(), job.space).front();
-  return job.unmeasured({std::make_shared<Idle>(), [](std::int64_t) { return Plan{}; }},
-                        job.kernel_of(candidate), job.space.params(candidate), Origin::built_in);
 }
 
 }  // namespace kiln::detail

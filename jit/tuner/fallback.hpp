@@ -9,7 +9,5 @@ namespace kiln::detail {
 Winner compiled_default(const Job& job);
 // The CPU variant that the library itself holds. Throws unavailable, with the way out, if there is none.
 Winner built_in_default(const Stored& stored);
-// For a problem whose extent is 0. Its launches do nothing.
-Winner empty_winner(const Job& job);
 
 }  // namespace kiln::detail

@@ -94,7 +94,6 @@ Winner find_winner(const Job& job) {
 
 Winner resolve(Engine& engine, Workshop& workshop, std::int64_t extent) {
   const Job job(engine, workshop, extent);
-  if (workshop.task().extent.max == 0) return empty_winner(job);
   Winner winner = find_winner(job);
   const bool hit = winner.origin != Origin::tuned && !winner.record.trials.empty();
   ++(hit ? engine.tally().hits : engine.tally().misses);

@@ -11,6 +11,7 @@ namespace {
 
 // The search learns nothing while a batch compiles, so batches stay a small share of what is left.
 constexpr double batches_to_come = 6;
+constexpr double long_search_s = 1.7;
 
 }  // namespace
 
@@ -39,13 +40,18 @@ void Supply::order(Room room, std::launch when) {
   const double rounds_left = std::min(round_seconds_ > 0 ? room.seconds / round_seconds_ : 0,
                                       static_cast<double>(room.trials) / static_cast<double>(jobs));
   const auto rounds = static_cast<std::size_t>(
-      std::clamp<double>(rounds_left / batches_to_come, 1, job_.engine.compiler()->best_batch()));
+      std::clamp<double>(rounds_left / batches_to_come, 1, Workshop::best_order(*job_.engine.compiler())));
   while (ordered_.size() < std::min(jobs * rounds, room.trials) && !search_ended_) {
     std::optional<Candidate> proposed = search_.propose();
     search_ended_ = !proposed;
     if (proposed) ordered_.push_back(std::move(*proposed));
   }
   if (ordered_.empty()) return;
+  const bool more_to_come = !search_ended_ && room.trials > ordered_.size() && room.seconds > long_search_s;
+  if (round_seconds_ == 0 && more_to_come && job_.engine.instruments().can_rank()) {
+    const Slot slot = Slot::to_work();
+    job_.engine.compiler()->warm_up();
+  }
   building_ = std::async(when, with_stop([this, rounds] {
                            const Stopwatch clock;
                            job_.engine.build(job_.workshop, ordered_, Workshop::Purpose::trial);

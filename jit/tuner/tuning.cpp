@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "jit/tuner/fallback.hpp"
 #include "jit/tuner/ledger.hpp"
 #include "jit/tuner/supply.hpp"
 #include "jit/tuner/transfer.hpp"
@@ -198,6 +199,8 @@ bool wants_more(const Job& job, const Record& record) {
 }
 
 Winner tune(const Job& job, const std::optional<Record>& earlier, std::string why) {
+  // There is nothing to time, but a sum over no rows still writes its zeros.
+  if (job.workshop.task().extent.max == 0) return compiled_default(job);
   if (!job.options().tune) return nearest_winner(job);
   const Stopwatch clock;
   Winner winner = Tuning(job, earlier, std::move(why)).run();

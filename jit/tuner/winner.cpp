@@ -38,9 +38,10 @@ Stage largest_stage(const Plan& plan) {
 }
 
 Result result_of(const Task& task, const Winner& winner, const DeviceLimits& limits) {
-  const Record& record = winner.record;
-  // The bucket of an empty problem has an extent of 1.
-  const std::int64_t extent = std::min<std::int64_t>(record.key.extent, task.extent.max);
+  // An empty problem borrows the variant for an extent of 1, but none of its figures.
+  const std::int64_t extent = std::min<std::int64_t>(winner.record.key.extent, task.extent.max);
+  const Record unmeasured{.kernel = winner.record.kernel, .params = winner.record.params};
+  const Record& record = extent == 0 ? unmeasured : winner.record;
   Fields shape = task.shape;
   shape.insert(shape.begin(), {task.extent_name, extent});
   const Cost cost = extent == 0 ? Cost{} : task.cost(extent);
@@ -63,7 +64,7 @@ Result result_of(const Task& task, const Winner& winner, const DeviceLimits& lim
                 .unroll_factor = parameter(record.params, {"unroll_factor", "unroll"}),
                 .vector_width = parameter(record.params, {"vector_width", "width"})};
   if (limits.kind == DeviceKind::gpu) {
-    describe_launch(winner.runnable.plan(record.key.extent), record.static_shared_bytes, result);
+    describe_launch(winner.runnable.plan(extent), record.static_shared_bytes, result);
   } else if (!result.vector_width && parameter(record.params, {"vectors"})) {
     result.vector_width = limits.vector_bytes / 4;
   }

@@ -56,6 +56,10 @@ class Workshop {
 
   // How many compile at once.
   static std::size_t jobs();
+  // How many to order for each job at once. Batches differ in length, and two for each job even that out.
+  static int best_order(const Compiler& compiler) {
+    return compiler.best_batch() > 1 ? 2 * compiler.best_batch() : 1;
+  }
   // Only binaries for trials are compiled in batches.
   enum class Purpose { keeping, trial };
   // Compiles, in parallel, those that it has not yet. Returns how many it had no binary of before.

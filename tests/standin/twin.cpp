@@ -41,10 +41,12 @@ Identity identify_instantiated(const Cubin& cubin, const std::string& entry) {
 }
 
 Identity identify(const Cubin& cubin, const std::string& entry) {
-  const auto origin = cubin.variables.find("kiln_origin");
+  const std::string prefix = entry.substr(0, entry.rfind("stage"));  // each part of a batch has its own
+  const auto origin = cubin.variables.find(prefix + "origin");
   if (origin == cubin.variables.end()) return identify_instantiated(cubin, entry);
-  return {origin->second.substr(0, origin->second.find('\0')), entry.back() - '0',
-          static_cast<int>(cubin.kernels.size())};
+  int stages = 0;
+  while (cubin.kernels.contains(prefix + "stage" + std::to_string(stages))) ++stages;
+  return {origin->second.substr(0, origin->second.find('\0')), entry.back() - '0', stages};
 }
 
 // Twins are kept between runs, since each takes a second to compile.

@@ -64,7 +64,7 @@ TEST_F(Command, RefusesWrongCalls) {
   expect_refused({"tune", model, "--device"}, "--device");
   expect_refused({"tune", model, "--cache", "--no-compile"}, "--cache needs a value");
   expect_refused({"tune", model, "--device", "cuda:99"}, "cuda");
-  expect_refused({"tune", model, "--objective", "energy"}, "only 'time'");
+  expect_refused({"tune", model, "--objective", "enrgy"}, "did you mean 'energy'");
   expect_refused({"tune", model, "--tensor-parallel", "2"}, "n=5");
   expect_refused({"tune", x}, x + ": not a GGUF file");
   expect_refused({"tune", "--", "--model"}, "--model: cannot open it");

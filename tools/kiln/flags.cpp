@@ -32,10 +32,6 @@ void add_batches(Arguments& arguments, Text value) {
   }
 }
 
-void check_objective(Arguments& /*arguments*/, Text value) {
-  if (!same_name(value, "time")) refuse("--objective: kiln measures only 'time', and not '" + value + "'");
-}
-
 constexpr auto all = std::to_array<Flag>({
     {"--json", "", common, "Print one JSON value in place of tables",
      [](Arguments& a, Text) { a.json = true; }},
@@ -57,6 +53,8 @@ constexpr auto all = std::to_array<Flag>({
      [](Arguments& a, Text v) { a.options.bundles.push_back(filled("--bundle", v)); }},
     {"--no-compile", "", common, "Never start a compiler",
      [](Arguments& a, Text) { a.options.compile = false; }},
+    {"--no-tune", "", common, "Time nothing: use a stored winner, else the nearest shape's, else the default",
+     [](Arguments& a, Text) { a.options.tune = false; }},
     {"--budget", "SECONDS", common, "Limit for each problem. Default: a cached winner, else 10",
      [](Arguments& a, Text v) { a.options.budget_s = parse_seconds("--budget", v); }},
     {"--trials", "N", common, "The most variants to try for each problem",
@@ -69,9 +67,10 @@ constexpr auto all = std::to_array<Flag>({
      }},
     {"--seed", "N", common, "For the search and its data. Default: 1",
      [](Arguments& a, Text v) { a.options.seed = parse_count("--seed", v, 0, UINT64_MAX); }},
-    {"--objective", "NAME", common, "What to optimize: only time, the default", check_objective},
-    {"--maximize", "", common, "Not for time, which is minimized",
-     [](Arguments&, Text) { refuse("--maximize: the only objective is 'time', which is minimized"); }},
+    {"--objective", "NAME", common, "What to optimize: time (default), error or energy",
+     [](Arguments& a, Text v) { a.options.objective = filled("--objective", v); }},
+    {"--maximize", "", common, "Seek the objective's largest value",
+     [](Arguments& a, Text) { a.options.maximize = true; }},
 
     {"--model", "NAME", work, "A built-in preset, such as qwen2.5-1.5b",
      [](Arguments& a, Text v) { a.model = v; }},

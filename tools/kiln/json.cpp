@@ -27,6 +27,12 @@ Json object_of(const Fields& fields) {
   return object;
 }
 
+Json object_of(const Measurements& measurements) {
+  Json object = Json::object();
+  for (const Measurement& measurement : measurements) object[measurement.name] = measurement.value;
+  return object;
+}
+
 template <class T, class Convert>
 Json array_of(const std::vector<T>& items, Convert convert) {
   Json array = Json::array();
@@ -59,7 +65,9 @@ Json winner_of(const Winner& winner) {
           {"params", object_of(winner.params)},
           {"time_us", or_null(winner.time_us)},
           {"default_us", or_null(winner.default_us)},
-          {"nmse", or_null(winner.nmse)}};
+          {"nmse", or_null(winner.nmse)},
+          {"measurements", object_of(winner.measurements)},
+          {"notes", winner.notes}};
 }
 
 Json device_of(const DeviceInfo& device) {
@@ -80,6 +88,12 @@ Json tuned_of(const Tuned& tuned) {
   Json json = winner_of(tuned.result);
   json.update({{"trials", tuned.result.trials},
                {"source", to_string(tuned.result.source)},
+               {"block_size", or_null(tuned.result.block_size)},
+               {"threads_per_block", or_null(tuned.result.threads_per_block)},
+               {"uses_shared_memory", or_null(tuned.result.uses_shared_memory)},
+               {"unroll_factor", or_null(tuned.result.unroll_factor)},
+               {"vector_width", or_null(tuned.result.vector_width)},
+               {"grid_size", or_null(tuned.result.grid_size)},
                {"bytes", tuned.result.bytes},
                {"flops", tuned.result.flops},
                {"rank", tuned.rank},
@@ -102,6 +116,7 @@ Json trial_of(const CacheTrial& trial) {
   return {{"kernel", trial.kernel},
           {"params", object_of(trial.params)},
           {"time_us", or_null(trial.time_us)},
+          {"measurements", object_of(trial.measurements)},
           {"failure", trial.failure.empty() ? Json() : Json(trial.failure)}};
 }
 

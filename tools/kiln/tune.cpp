@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "kiln/names.hpp"
 #include "tools/kiln/commands.hpp"
 #include "tools/kiln/console.hpp"
 #include "tools/kiln/json.hpp"
@@ -43,6 +44,21 @@ std::string results_text(const std::vector<Tuned>& results, std::optional<double
   return table.text();
 }
 
+std::string notes_text(const std::vector<Tuned>& results, const Options& options) {
+  std::string text;
+  for (const Tuned& tuned : results) {
+    const Result& result = tuned.result;
+    const std::string label = fmt::format("{} {} {}", result.op, result.quant, to_string(result.shape));
+    for (const Measurement& measured : result.measurements) {
+      if (measured.name == "time" || !same_name(measured.name, options.objective)) continue;
+      text += fmt::format("{}: {} {:.3g}{}\n", label, measured.name, measured.value,
+                          measured.name == "energy" ? " J a launch" : "");
+    }
+    for (const std::string& note : result.notes) text += fmt::format("{}: {}\n", label, printable(note));
+  }
+  return text;
+}
+
 // Of each batch whose problems were all timed. One operation picked by --op has no fusion to give way to.
 TokenTimes token_times(const std::vector<Tuned>& results, const Arguments& arguments) {
   TokenTimes times;
@@ -71,7 +87,8 @@ std::string tune_text(Tuner& tuner, const std::vector<Tuned>& results, const Mod
   if (results.empty()) return skipped_text(model.skipped);
   const bool timed =
       std::ranges::any_of(results, [](const Tuned& tuned) { return tuned.result.time_us.has_value(); });
-  const std::optional<double> bandwidth_gbs = timed ? tuner.measured_bandwidth_gbs() : std::nullopt;
+  const std::optional<double> bandwidth_gbs =
+      timed && tuner.options().tune ? tuner.measured_bandwidth_gbs() : std::nullopt;
   std::string text = fmt::format("{} on {} ({})\n\n{}\n", printable(model.name), tuner.device().id,
                                  printable(tuner.device().name), results_text(results, bandwidth_gbs));
   if (bandwidth_gbs) {
@@ -79,8 +96,8 @@ std::string tune_text(Tuner& tuner, const std::vector<Tuned>& results, const Mod
         fmt::format("Gain is over the default variant. Bandwidth is the share of a measured {:.1f} GB/s.\n",
                     *bandwidth_gbs);
   }
-  return text + times + fmt::format("Compiled {}.\n", count_text(compiled, "variant")) +
-         skipped_text(model.skipped);
+  return text + notes_text(results, tuner.options()) + times +
+         fmt::format("Compiled {}.\n", count_text(compiled, "variant")) + skipped_text(model.skipped);
 }
 
 std::string other_teams_text(const std::vector<TeamResults>& teams) {

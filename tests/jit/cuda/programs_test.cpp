@@ -1,6 +1,7 @@
 // The command, the examples and tools/gpu-check, each as a process of its own over the stand-in driver.
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -16,6 +17,7 @@ using testing::HasSubstr;
 using Words = std::vector<std::string>;
 
 constexpr const char* no_nvrtc = "KILN_NVRTC=/nonexistent";
+constexpr const char* fake_nvml = "KILN_NVML=" KILN_BUILD_DIR "/standin/libkiln_fake_nvml.so";
 constexpr const char* gpu_check = KILN_SOURCE_DIR "/tools/gpu-check";
 
 std::string example(const std::string& name) { return KILN_BUILD_DIR "/examples/" + name; }
@@ -86,6 +88,47 @@ TEST_F(Programs, TheFastestRightVariantWinsAndIsServedWithNoNvrtc) {
 TEST_F(Programs, TheSameVariantWinsWhenItIsRight) {
   EXPECT_EQ(tune({"--trials", "3"}, {"KILN_STANDIN_TIMES=1:VectorizedCode"})["results"][0]["kernel"],
             "vectorized");
+}
+
+TEST_F(Programs, ATieGoesToTheSameVariantEveryTime) {
+  for (const char* times :
+       {"1000:VectorizedCode;1001:CoalescedCode", "1001:VectorizedCode;1000:CoalescedCode"}) {
+    const auto winner =
+        tune({"--trials", "3", "--cache", ""}, {"KILN_STANDIN_TIMES=" + std::string(times) + ";2000:Dp4a"});
+    EXPECT_EQ(winner["results"][0]["kernel"], "vectorized");
+  }
+}
+
+TEST_F(Programs, AFullDeviceCostsColdWeightsAndIsNoVariantsFault) {
+  const Outcome outcome = run(tune_words() + Words{"--trials", "1"}, {"KILN_STANDIN_MEMORY=8000000"});
+  EXPECT_THAT(outcome.err, HasSubstr("timing with one copy"));
+  EXPECT_EQ(nlohmann::json::parse(outcome.out)["results"][0]["kernel"], "dp4a");
+}
+
+TEST_F(Programs, NvmlGivesEnergyAndAResultSaysHowItLaunches) {
+  const Words energy = {"--trials", "2", "--objective", "energy"};
+  EXPECT_THAT(run(tune_words() + energy, {"KILN_NVML=/nonexistent"}).err, HasSubstr("cannot measure energy"));
+  const auto winner = tune(energy, {fake_nvml, "KILN_STANDIN_TIMES=10:VectorizedCode"})["results"][0];
+  EXPECT_EQ(winner["kernel"], "vectorized");
+  EXPECT_NEAR(std::log(winner["measurements"]["energy"].get<double>()), std::log(200 * 10e-6), 1);
+  EXPECT_EQ(winner["threads_per_block"], 32 * winner["params"]["warps"].get<int>());
+  EXPECT_EQ(winner["unroll_factor"], winner["params"]["unroll"]);
+  EXPECT_GE(winner["grid_size"], 1);
+  EXPECT_TRUE(winner["uses_shared_memory"].is_boolean());
+}
+
+TEST_F(Programs, TimesFromABusyGpuAreNotedAndTakenAgainOnceItIsIdle) {
+  const Words busy = {fake_nvml, "FAKE_NVML_LOAD=90", "FAKE_NVML_THROTTLE=0x40"};
+  const Outcome first = run(kiln_on_sample("tune") + Words{"--trials", "2"}, busy);
+  EXPECT_THAT(first.out, testing::AllOf(HasSubstr("was busy"), HasSubstr("throttled: it is too hot")));
+  EXPECT_THAT(first.err, HasSubstr("other kernels ran 90%"));
+  const std::string faster = "KILN_STANDIN_TIMES=10:VectorizedCode";
+  EXPECT_EQ(tune({}, busy + Words{faster})["results"][0]["kernel"], "dp4a");
+
+  const auto idle = tune({}, {fake_nvml, faster});
+  EXPECT_EQ(idle["compiled"], 0);
+  EXPECT_EQ(idle["results"][0]["kernel"], "vectorized");
+  EXPECT_TRUE(idle["results"][0]["notes"].empty());
 }
 
 TEST_F(Programs, AFaultEndsTuningWithOneMessageAndSpoilsNoLaterRun) {

@@ -179,8 +179,8 @@ TEST_F(Tuning, FlagsMayNotWidenTheTarget) {
 
 TEST_F(Tuning, ABundleNeitherHidesAnEditNorReplacesASearch) {
   options.trials = 1;
+  prebuild({make_task<toy::Op, Kernels<toy::Sound>>(toy::problem)}, {"native"}, folder / "toy.kiln", options);
   options.bundles = {folder / "toy.kiln"};
-  prebuild({make_task<toy::Op, Kernels<toy::Sound>>(toy::problem)}, {"native"}, options.bundles[0], options);
   options.device = "cpu";
   write_file(header, read_file(header) + "\nconstexpr int added = 1;\n");
   EXPECT_EQ(tune().source, Origin::tuned);
@@ -322,7 +322,7 @@ TEST_F(Tuning, RefusesImpossibleShapesAndOptions) {
   shape({.n = 8, .k = 100}, "k=100 is no multiple of 256");
   shape({.n = 0, .k = 256}, "n=0");
   shape({.m = {4, 2}, .n = 8, .k = 256}, "m=2");
-  shape({.n = 1 << 24, .k = 1 << 24}, "but the device has");
+  shape({.m = 1 << 19, .n = 1 << 20, .k = 1 << 20}, "but the device has");
   EXPECT_THAT([] { Tuner({.device = "cpu", .trials = 0}); }, Refuses(ErrorKind::invalid_input, "trials"));
   EXPECT_THAT([] { Tuner({.device = "cup"}); }, Refuses(ErrorKind::invalid_input, "did you mean"));
 }
