@@ -23,7 +23,7 @@ target_compile_options(kiln_tuning PRIVATE -O0)
 target_link_libraries(kiln_tuning PRIVATE kiln_bench_command)
 
 # Compiled on its own, so that tools/check covers it without building ggml.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp gpu/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/command.cpp$")
 add_library(kiln_bench_objects OBJECT ${sources})
 target_include_directories(kiln_bench_objects SYSTEM PRIVATE ${KILN_GGML_SOURCE}/ggml/include)

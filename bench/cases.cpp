@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "bench/gpu/general_cases.hpp"
 #include "kiln/model.hpp"
 #include "kiln/names.hpp"
 #include "kiln/request.hpp"
@@ -94,14 +95,25 @@ std::vector<Case> quant_cases() {
   return cases;
 }
 
-// With m=8 beside each m=1, to show what a small batch costs.
+// With m=8 beside each product at m=1, to show what a small batch costs.
 std::vector<Case> gpu_cases() {
   std::vector<Case> cases;
-  for (const Case& work : product_cases()) {
+  for (const Case& work : quant_cases()) {
     cases.push_back(work);
-    if (work.m == 1) cases.push_back({work.op, work.quant, 8, work.fields});
+    if (work.op == Operation::matmul && work.m == 1) cases.push_back({work.op, work.quant, 8, work.fields});
   }
+  for (const Case& work : general_cases()) cases.push_back(work);
   return cases;
+}
+
+// Small enough for the emulator, which runs the stand-in driver's kernels.
+Case shrunk(Case work) {
+  for (Field& field : work.fields) {
+    const std::int64_t most = work.op == Operation::general ? 8 : field.name == "k" ? 512 : 64;
+    if (auto* size = std::get_if<std::int64_t>(&field.value)) *size = std::min(*size, most);
+  }
+  work.m = std::min<std::int64_t>(work.m, 8);
+  return work;
 }
 
 }  // namespace
@@ -117,6 +129,8 @@ std::string name_of(Operation op) {
 }
 
 std::string name_of(const Case& work) {
+  if (work.op == Operation::general)
+    return fmt::format("{} {} {} t={}", work.general, work.quant, to_string(work.fields), work.threads);
   return fmt::format("{}{} m={} {} t={}", work.op == Operation::matmul ? "" : name_of(work.op) + " ",
                      find_format(work.quant).name, work.m, to_string(work.fields), work.threads);
 }
@@ -128,8 +142,11 @@ std::vector<Case> select_cases(const Settings& settings) {
   for (int threads = 1; threads <= (list == gpu_cases ? 1 : 2); ++threads) {
     for (Case work : list()) {
       work.threads = threads;
-      const char* group = work.op == Operation::matmul ? " matmul" : " operations";
-      if (has_words(name_of(work) + group, settings.filter)) selected.push_back(work);
+      const char* group = work.op == Operation::matmul    ? " matmul"
+                          : work.op == Operation::general ? " general"
+                                                          : " operations";
+      if (has_words(name_of(work) + group, settings.filter))
+        selected.push_back(settings.stand_in ? shrunk(work) : work);
     }
   }
   if (selected.empty()) refuse_filter(settings);

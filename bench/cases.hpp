@@ -11,7 +11,8 @@
 
 namespace kiln::bench {
 
-enum class Operation { matmul, rmsnorm, rmsnorm_matmul, qkv, swiglu, attention };
+// ggml is the peer of all but `general`.
+enum class Operation { matmul, rmsnorm, rmsnorm_matmul, qkv, swiglu, attention, general };
 
 struct Case {
   Operation op = Operation::matmul;
@@ -19,6 +20,7 @@ struct Case {
   std::int64_t m = 1;
   Fields fields;  // of the operation's problem
   int threads = 1;
+  std::string general = {};  // that operation's name; its fields then start with its extent, which m repeats
 
   // Null if the case leaves the field at its default.
   [[nodiscard]] const Value* find(std::string_view field) const;
@@ -35,7 +37,8 @@ std::string name_of(Operation op);
 std::string name_of(const Case& work);
 
 // The cases of a benchmark whose names hold every word of the filter. Throws invalid_input if there are none.
-// Plain products also answer to "matmul", and all the others to "operations".
+// Plain products also answer to "matmul", the general operations to "general", and the others to
+// "operations".
 std::vector<Case> select_cases(const Settings& settings);
 
 }  // namespace kiln::bench

@@ -42,7 +42,7 @@ int run(int argc, char** argv, const std::function<std::string(const Settings&)>
       ->check(CLI::IsMember({"matvec", "quant", "ops", "gpu", "sass", "compile", "trust"}));
   app.add_option("--filter", filter);
   app.add_option("--cache", settings.cache)->take_last();
-  app.add_option("--cubins", settings.cubins)->take_last();
+  app.add_option("--peers", settings.peers)->take_last();
   app.add_option("--budget", settings.budget_s);
   app.add_flag("--json", settings.json);
   app.add_flag("--list", settings.list)->excludes("--json");

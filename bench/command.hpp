@@ -10,8 +10,8 @@ namespace kiln::bench {
 struct Settings {
   std::string benchmark;
   std::string filter;
-  std::string cache;   // kiln's
-  std::string cubins;  // the folder with ggml-cuda's kernels
+  std::string cache;  // kiln's
+  std::string peers;  // the folder with what nvcc made of the peers
   std::optional<double> budget_s;
   bool json = false;
   bool list = false;

@@ -55,13 +55,18 @@ Graphs::Graphs(const Inputs& inputs, const Placement& placement)
     for (std::size_t copy = 0; copy < copies.size(); ++copy) copies[copy].push_back(tensors[copy]);
   }
 
+  if (placement.masked) {
+    const std::int64_t tokens = work.size("context");
+    const Stored zeros{{Role::vector, "f16", 1, tokens}, Bytes(2 * static_cast<std::size_t>(tokens))};
+    ggml_tensor* mask = new_copies(zeros, 1, placement.activations).front();
+    for (Tensors& operands : copies) operands.push_back(mask);
+  }
+
   for (std::size_t copy = 0; copy < copies.size(); ++copy) {
     if (copy % inputs.batch_size == 0)
       graphs_.push_back(ggml_new_graph_custom(context_.get(), graph_size(inputs), false));
     const int first = ggml_graph_n_nodes(graphs_.back());
-    outputs_ =
-        build_operation(context_.get(), work, placement.attention, copies[copy],
-                        placement.x_as == GGML_TYPE_F32 ? x : ggml_cast(context_.get(), x, placement.x_as));
+    outputs_ = build_operation(context_.get(), work, placement, copies[copy], x);
     for (ggml_tensor* output : outputs_) ggml_build_forward_expand(graphs_.back(), output);
     place_nodes(graphs_.back(), first, placement.activations);
   }

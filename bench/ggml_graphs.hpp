@@ -27,9 +27,10 @@ enum class AttentionGraph { flash, products, grouped_products };
 struct Placement {
   std::vector<ggml_backend_buffer_type_t> operands = {};  // those left out lie with the activations
   ggml_backend_buffer_type_t activations = ggml_backend_cpu_buffer_type();
-  ggml_type x_as = GGML_TYPE_F32;  // each operation first converts x to this
+  ggml_type x_as = GGML_TYPE_F32;  // the products' x is first converted to this
   AttentionGraph attention = AttentionGraph::flash;
   bool f16_values = false;  // where they are transposed, whatever the cache's type
+  bool masked = false;  // ggml-cuda's flash attention shares loads among query heads only if it has a mask
 };
 
 class Graphs {

@@ -20,7 +20,8 @@ Tensors projections(ggml_context* context, const Tensors& operands, ggml_tensor*
   return outputs;
 }
 
-// For one sequence. Every token counts, so ggml is spared a mask.
+// For one sequence. Every token counts, so ggml is spared a mask, unless one follows the cache's two
+// operands.
 ggml_tensor* attend(ggml_context* context, const Case& work, AttentionGraph graph, const Tensors& cache,
                     ggml_tensor* x) {
   const std::int64_t size = work.size("head_size");
@@ -32,7 +33,8 @@ ggml_tensor* attend(ggml_context* context, const Case& work, AttentionGraph grap
   };
   ggml_tensor* q = ggml_reshape_3d(context, x, size, group, work.size("heads") / group);
   if (graph == AttentionGraph::flash)
-    return ggml_flash_attn_ext(context, q, by_head(cache[0]), by_head(cache[1]), nullptr, scale, 0, 0);
+    return ggml_flash_attn_ext(context, q, by_head(cache[0]), by_head(cache[1]),
+                               cache.size() > 2 ? cache[2] : nullptr, scale, 0, 0);
   ggml_tensor* logits = ggml_mul_mat(context, by_head(cache[0]), q);
   return ggml_mul_mat(context, by_head(cache[1]),
                       ggml_soft_max_ext_inplace(context, logits, nullptr, scale, 0));
@@ -67,21 +69,23 @@ Stored arrange(const Stored& operand, const Case& work, const Placement& placeme
   return {shape, rows};
 }
 
-Tensors build_operation(ggml_context* context, const Case& work, AttentionGraph attention,
+Tensors build_operation(ggml_context* context, const Case& work, const Placement& placement,
                         const Tensors& operands, ggml_tensor* x) {
+  if (work.op == Operation::rmsnorm_matmul) x = normalized(context, x, operands[1]);
+  if (placement.x_as != GGML_TYPE_F32) x = ggml_cast(context, x, placement.x_as);
   const auto product = [&](std::size_t i) { return ggml_mul_mat(context, operands[i], x); };
   switch (work.op) {
     case Operation::rmsnorm:
       return {normalized(context, x, operands[0])};
-    case Operation::rmsnorm_matmul:
-      return {ggml_mul_mat(context, operands[0], normalized(context, x, operands[1]))};
     case Operation::qkv:
       return projections(context, operands, x);
     case Operation::swiglu:
       return {ggml_swiglu_split(context, product(0), product(1))};
     case Operation::attention:
-      return {attend(context, work, attention, operands, x)};
+      return {attend(context, work, placement.attention, operands, x)};
     case Operation::matmul:
+    case Operation::rmsnorm_matmul:
+    case Operation::general:
       break;
   }
   return {product(0)};

@@ -11,7 +11,7 @@ namespace kiln::bench {
 Stored arrange(const Stored& operand, const Case& work, const Placement& placement);
 
 // Returns the outputs. `operands` are matrices, as `arrange` left them.
-Tensors build_operation(ggml_context* context, const Case& work, AttentionGraph attention,
+Tensors build_operation(ggml_context* context, const Case& work, const Placement& placement,
                         const Tensors& operands, ggml_tensor* x);
 
 }  // namespace kiln::bench

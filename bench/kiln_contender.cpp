@@ -24,6 +24,7 @@ class KilnContender final : public Contender {
   KilnContender(Tuner& tuner, const Inputs& inputs, Layout layout)
       : launcher_(make_launcher(tuner, inputs.work, layout)),
         batch_size_(inputs.batch_size),
+        length_(length_of(inputs.work)),
         outputs_(output_count(inputs.work)),
         x_(1, inputs.x.size() * sizeof(float)),
         y_(1, outputs_ * sizeof(float)) {
@@ -39,7 +40,7 @@ class KilnContender final : public Contender {
   [[nodiscard]] std::string name() const override { return launcher_.winner; }
 
   void run(std::size_t batch) override {
-    Addresses at{.x = static_cast<const float*>(x_[0]), .y = static_cast<float*>(y_[0])};
+    Addresses at{.x = static_cast<const float*>(x_[0]), .y = static_cast<float*>(y_[0]), .length = &length_};
     for (std::size_t i = 0; i < batch_size_; ++i) {
       at.operands = {&addresses_[(batch * batch_size_ + i) * operands_.size()], operands_.size()};
       launcher_.launch(at);
@@ -54,6 +55,7 @@ class KilnContender final : public Contender {
  private:
   Launcher launcher_;
   std::size_t batch_size_;
+  i32 length_;
   std::size_t outputs_;
   Slots x_;
   Slots y_;

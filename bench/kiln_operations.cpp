@@ -43,19 +43,15 @@ SwiGluArgs args_for(const SwiGluProblem& p, const Addresses& at) {
   return {p.m.max, at.operands[0], at.operands[1], at.x, at.y};
 }
 
+AttentionArgs args_for(const AttentionProblem& /*p*/, const Addresses& at) {
+  return {.q = at.x, .cache = {at.operands[0], at.operands[1]}, .lengths = at.length, .out = at.y};
+}
+
 template <class Signature>
 Launcher launcher_of(Tuner& tuner, const Request& request) {
   const auto prepared = prepare<Signature>(tuner, request);
-  return {winner_of(prepared),
-          [prepared](const Addresses& at) { prepared(args_for(prepared.problem(), at)); }};
-}
-
-// One sequence, which fills the context.
-Launcher attention_launcher(Tuner& tuner, const Request& request) {
-  const auto prepared = prepare<AttentionSignature>(tuner, request);
-  return {winner_of(prepared),
-          [prepared, length = static_cast<i32>(prepared.problem().context)](const Addresses& at) {
-            prepared({.q = at.x, .cache = {at.operands[0], at.operands[1]}, .lengths = &length, .out = at.y});
+  return {winner_of(prepared), prepared.workspace_bytes(), [prepared](const Addresses& at) {
+            prepared(args_for(prepared.problem(), at), at.stream, at.workspace);
           }};
 }
 
@@ -69,6 +65,7 @@ Precision precision_for(const Case& work) {
 }
 
 Request request_for(const Case& work, Layout layout) {
+  if (work.op == Operation::general) return {work.general, work.quant, work.fields};
   Request request{name_of(work.op), work.quant, work.fields};
   request.fields.push_back({"m", work.m});
   if (has_weights(work)) {
@@ -90,8 +87,9 @@ Launcher make_launcher(Tuner& tuner, const Case& work, Layout layout) {
     case Operation::swiglu:
       return launcher_of<SwiGluSignature>(tuner, request);
     case Operation::attention:
-      return attention_launcher(tuner, request);
+      return launcher_of<AttentionSignature>(tuner, request);
     case Operation::matmul:
+    case Operation::general:
       break;
   }
   return launcher_of<MatMulSignature>(tuner, request);

@@ -26,19 +26,27 @@ inline std::string winner_of(const AnyPrepared& prepared) {
   return winner.kernel + " " + to_string(winner.params);
 }
 
+// Of attention's one sequence, which fills the context.
+inline i32 length_of(const Case& work) {
+  return work.op == Operation::attention ? static_cast<i32>(work.size("context")) : 0;
+}
+
 // Where one launch finds its data.
 struct Addresses {
   std::span<void* const> operands;
   const float* x = nullptr;
   float* y = nullptr;
+  const i32* length = nullptr;  // holds length_of() the case
+  Stream stream = nullptr;
+  Workspace workspace = {};
 };
 
 struct Launcher {
   std::string winner;
+  std::size_t workspace_bytes = 0;
   std::function<void(const Addresses&)> launch;
 };
 
-// For a CPU's tuner.
 Launcher make_launcher(Tuner& tuner, const Case& work, Layout layout);
 
 }  // namespace kiln::bench

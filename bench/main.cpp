@@ -4,6 +4,7 @@
 #include <iostream>
 #include <map>
 
+#include "bench/gpu/targets.hpp"
 #include "bench/report.hpp"
 
 namespace kiln::bench {
@@ -43,16 +44,18 @@ std::string run_cases(const Settings& settings) {
   for (const Case& work : cases) {
     std::cerr << fmt::format("[{}/{}] {}\n", outcomes.size() + 1, cases.size(), name_of(work));
     Tuner& tuner = tuners.try_emplace(work.threads, options_for(settings, work)).first->second;
-    outcomes.push_back(settings.benchmark == "gpu" ? race_on_gpu(tuner, work, settings.stand_in)
+    outcomes.push_back(settings.benchmark == "gpu" ? race_on_gpu(tuner, work, settings)
                                                    : race(tuner, work, settings.in_place));
   }
   RatesByThreads rates;
   for (auto& [threads, tuner] : tuners) rates[threads] = probe_rates(tuner);
+  const std::string targets = settings.benchmark == "gpu" ? gpu_targets(outcomes, rates.at(1).bytes) : "";
+  if (settings.json) std::cerr << targets;
   set_limits(outcomes, rates);
   const std::string note =
       settings.stand_in ? "; these times are the host's, and say nothing of any GPU" : "";
   const std::string processor = tuners.begin()->second.device().name + note;
-  return settings.json ? as_json(outcomes, processor) : as_table(outcomes, processor, rates);
+  return settings.json ? as_json(outcomes, processor) : as_table(outcomes, processor, rates) + targets;
 }
 
 }  // namespace

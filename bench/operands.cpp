@@ -39,6 +39,7 @@ std::vector<Operand> operands_of(const Case& work) {
     case Operation::attention:
       return {cache_of(work, Role::keys), cache_of(work, Role::values)};
     case Operation::matmul:
+    case Operation::general:
       break;
   }
   return {weights_of(work)};
@@ -55,7 +56,7 @@ std::size_t output_count(const Case& work) {
 }
 
 bool has_weights(const Case& work) {
-  return work.op != Operation::rmsnorm && work.op != Operation::attention;
+  return work.op != Operation::rmsnorm && work.op != Operation::attention && work.op != Operation::general;
 }
 
 }  // namespace kiln::bench

@@ -25,6 +25,6 @@ struct Outcome {
 
 // Leaves limit_us, which depends on the whole run, at 0. Throws if any two results disagree.
 Outcome race(Tuner& tuner, const Case& work, bool in_place);
-Outcome race_on_gpu(Tuner& tuner, const Case& work, bool stand_in);
+Outcome race_on_gpu(Tuner& tuner, const Case& work, const Settings& settings);
 
 }  // namespace kiln::bench

@@ -19,7 +19,7 @@ std::string summary_line(const std::string& label, const std::vector<Outcome>& o
   if (outcomes.empty()) return "";
   double logs = 0;
   for (const Outcome& outcome : outcomes) logs += std::log(ratio_of(outcome));
-  return fmt::format("  {:<16} {:5.2f}x over {} cases, lowest {:.2f}x\n", label,
+  return fmt::format("  {:<17} {:5.2f}x over {} cases, lowest {:.2f}x\n", label,
                      std::exp(logs / static_cast<double>(outcomes.size())), outcomes.size(),
                      ratio_of(std::ranges::min(outcomes, {}, ratio_of)));
 }
@@ -30,10 +30,11 @@ std::string summary(const std::vector<Outcome>& outcomes) {
   std::vector<Outcome> single;
   std::vector<Outcome> batched;
   std::vector<Outcome> operations;
+  std::map<std::string, std::vector<Outcome>> general;
   for (const Outcome& outcome : outcomes) {
     const Case& work = outcome.work;
     if (work.op != Operation::matmul) {
-      operations.push_back(outcome);
+      (work.op == Operation::general ? general[work.general] : operations).push_back(outcome);
       continue;
     }
     products[{work.m, work.threads}].push_back(outcome);
@@ -43,6 +44,7 @@ std::string summary(const std::vector<Outcome>& outcomes) {
   std::string text = "Geometric mean of the peer's time over kiln's:\n";
   for (const auto& [key, group] : products)
     text += summary_line(fmt::format("m={} t={}", key.first, key.second), group);
+  for (const auto& [name, group] : general) text += summary_line(name, group);
   return text + summary_line("m=1", single) + summary_line("m>=4, quantized", batched) +
          summary_line("operations", operations) + summary_line("all", outcomes);
 }

@@ -7,52 +7,30 @@
 #include <deque>
 
 #include "bench/sass/listing.hpp"
+#include "bench/sass/traffic.hpp"
 #include "jit/compile/cubin.hpp"
 #include "jit/compile/scratch.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/device/backend.hpp"
 #include "jit/measure/guarded.hpp"
-#include "jit/search/space.hpp"
+#include "jit/support/hash.hpp"
 #include "kiln/files.hpp"
-#include "kiln/pack.hpp"
-#include "kiln/request.hpp"
 #include "kiln/space.hpp"
 
 namespace kiln::bench {
 namespace {
 
-// The down projection of llama-3.1-8b, whose rows are long enough for every kernel to loop.
-constexpr std::int64_t n = 4096;
-constexpr std::int64_t k = 14336;
-// The same variant does the same for each row, so the emulator runs only so many.
-constexpr std::int64_t traced_rows = 256;
-
-Task matmul_task(const std::string& quant, std::int64_t m, std::int64_t rows,
-                 std::vector<std::string> kernels) {
-  return make_task({"matmul", quant, {{"m", m}, {"n", rows}, {"k", k}}, std::move(kernels)});
-}
-
-// Keyed by kernel.
-std::map<std::string, Subject> defaults_for(const std::string& quant, const std::string& arch) {
-  std::map<std::string, Subject> subjects;
-  for (const std::int64_t m : {1, 2, 4, 8, 16, 32, 256}) {
-    const Task task = matmul_task(quant, m, n, {});
-    const detail::Space space(task.families, m, limits_of_arch(arch));
-    for (const detail::Candidate& candidate : space.defaults()) {
-      const std::string& kernel = task.families[candidate.family].name;
-      subjects.try_emplace(
-          kernel, Subject{quant, kernel, arch, m, candidate.point, to_string(space.params(candidate))});
-    }
-  }
-  return subjects;
-}
-
 struct Variant {
-  Variant(const Subject& subject, std::int64_t rows)
-      : task(matmul_task(subject.quant, subject.m, rows, {subject.kernel})),
+  Variant(const Subject& subject, const Request& request)
+      : task(make_task(request)),
         limits(limits_of_arch(subject.arch)),
-        plan(task.families.at(0).plan(subject.point, subject.m, limits)),
-        source(detail::variant_source(task.families.at(0), subject.point, plan.count, {})) {}
+        plan(family().plan(subject.point, task.extent.max, limits)),
+        source(detail::variant_source(family(), subject.point, plan.count, {})) {}
+
+  // The CPU may have one of the same name.
+  [[nodiscard]] const Family& family() const {
+    return *std::ranges::find(task.families, DeviceKind::gpu, &Family::runs_on);
+  }
 
   Task task;
   DeviceLimits limits;
@@ -60,24 +38,49 @@ struct Variant {
   std::string source;
 };
 
-std::vector<Traffic> trace_typical_case(const Variant& variant, std::int64_t m) {
+Bytes compile(detail::Compiler& compiler, const std::string& source, detail::Store& store) {
+  const std::string key = detail::hash_text(compiler.identity() + source);
+  if (std::optional<Bytes> binary = store.find_binary(key)) return *std::move(binary);
+  Bytes binary = compiler.compile(source);
+  store.put_binary(key, binary);
+  return binary;
+}
+
+struct Traced {
+  std::vector<Traffic> stages;
+  double watched_bytes = 0;
+};
+
+// Watches the arrays that are at least half as large as the largest.
+Traced trace_typical_case(const Variant& variant, detail::Store& store) {
   const auto device = detail::emulator_backend().open("", {});
-  const Workload workload = variant.task.workload(m, 1);
+  const Workload workload = variant.task.workload(variant.task.extent.max, 1);
   const Case& typical = workload.cases.front();
+  std::vector<Array> inputs = workload.weights;
+  inputs.insert(inputs.end(), typical.inputs.begin(), typical.inputs.end());
+  const std::size_t largest = std::ranges::max(inputs, {}, &Array::bytes).bytes;
+
+  Traced traced;
   Bytes call = typical.call;
   std::deque<detail::GuardedArray> arrays;
-  arrays.emplace_back(*device, workload.weights.at(0)).point(call);
-  for (const Array& input : typical.inputs) arrays.emplace_back(*device, input).point(call);
+  Watched watched;
+  for (const Array& input : inputs) {
+    arrays.emplace_back(*device, input).point(call);
+    if (2 * input.bytes < largest) continue;
+    watched.emplace_back(arrays.back().data(), input.bytes);
+    traced.watched_bytes += static_cast<double>(input.bytes);
+  }
   for (const Output& output : typical.outputs) arrays.emplace_back(*device, output.array).point(call);
-  const std::size_t bytes = variant.task.families.at(0).workspace(m, variant.limits);
+  const std::size_t bytes = variant.family().workspace(variant.task.extent.max, variant.limits);
   const auto memory = device->allocate(bytes);
   const Workspace workspace{memory->data(), bytes};
   std::memcpy(call.data(), &workspace, sizeof workspace);
-  return trace(variant.source, variant.plan, call.data(), {arrays.front().data(), workload.weights[0].bytes},
-               variant.limits);
+  traced.stages = trace(compile(*tracing_compiler(), variant.source, store), variant.plan, call.data(),
+                        watched, variant.limits);
+  return traced;
 }
 
-void add_traffic(Counts& counts, const Traffic& traffic, const Format& format) {
+void add_traffic(Counts& counts, const Traffic& traffic, Bound bound) {
   if (traffic.shared_passes > 0)
     counts.bank_conflicts =
         static_cast<double>(traffic.bank_conflicts) / static_cast<double>(traffic.shared_passes);
@@ -85,61 +88,62 @@ void add_traffic(Counts& counts, const Traffic& traffic, const Format& format) {
   counts.load_bits = std::ranges::max_element(traffic.bytes_by_load_bits, {}, [](const auto& width) {
                        return width.second;
                      })->first;
-  counts.sector_ratio = static_cast<double>(traffic.sectors * sector_bytes) /
-                        static_cast<double>(packed_bytes(format, Layout::gguf, traced_rows, k));
+  if (bound != Bound::products)
+    counts.sector_ratio =
+        static_cast<double>(traffic.sectors) / static_cast<double>(traffic.distinct_sectors);
 }
 
 // The emulator tells how many products a weight takes, with those for scales and padding; the loop's own
 // products then tell how many weights it handles.
-void add_loop(Counts& counts, const Function& function, const Traffic& traffic) {
+void add_loop(Counts& counts, const Function& function, const Traffic& traffic, Bound bound, double weights) {
   const bool has_dots = tally(function).dots > 0 && traffic.dots > traffic.multiply_adds;
   const Work work{has_dots ? &Tally::dots : &Tally::multiply_adds,
                   static_cast<double>(has_dots ? traffic.dots : traffic.multiply_adds),
                   static_cast<double>(traffic.barriers)};
   const std::optional<LoopCost> loop = main_loop(function, work);
   if (!loop || work.products == 0) return;
-  constexpr double weights = traced_rows * k;
+  if (bound == Bound::products) counts.instructions_per_product = loop->instructions / work.products;
+  if (bound != Bound::weights) return;
   counts.weights_per_trip = weights / loop->trips;
   counts.instructions_per_weight = loop->instructions / weights;
 }
 
-}  // namespace
+Counts count(const Subject& subject, const Traced& traced, detail::Store& store) {
+  const auto traffic = std::ranges::max_element(traced.stages, {}, [](const Traffic& stage) {
+    return std::pair(stage.distinct_sectors, stage.multiply_adds);
+  });
+  const std::string entry = fmt::format("kiln_stage{}", traffic - traced.stages.begin());
 
-std::string name_of(const Subject& subject) {
-  return fmt::format("{} {} {}", subject.quant, subject.kernel, subject.arch);
-}
-
-std::vector<Subject> all_subjects() {
-  std::vector<Subject> subjects;
-  for (const Format& format : formats()) {
-    for (const char* arch : {"sm_80", "sm_90"}) {
-      for (const auto& [kernel, subject] : defaults_for(std::string(format.name), arch))
-        subjects.push_back(subject);
-    }
-  }
-  return subjects;
-}
-
-Counts Counter::count(const Subject& subject) {
-  const Variant small(subject, traced_rows);
-  std::vector<Traffic>& stages = traces_[small.task.families.at(0).code(subject.point)];
-  if (stages.empty()) stages = trace_typical_case(small, subject.m);
-  const auto traffic = std::ranges::max_element(
-      stages, {}, [](const Traffic& stage) { return std::pair(stage.sectors, stage.multiply_adds); });
-  const std::string entry = fmt::format("kiln_stage{}", traffic - stages.begin());
-
-  const Bytes image =
-      detail::cuda_backend().make_compiler(subject.arch, nullptr)->compile(Variant(subject, n).source);
+  const Bytes image = compile(*detail::cuda_backend().make_compiler(subject.arch, nullptr),
+                              Variant(subject, subject.request).source, store);
   const detail::Cubin cubin = detail::read_cubin(image);
   Counts counts{.registers = static_cast<int>(cubin.kernels.at(entry).registers)};
   for (const auto& [name, kernel] : cubin.kernels)
     counts.spill_bytes = std::max(counts.spill_bytes, static_cast<int>(kernel.stack_bytes));
+  add_traffic(counts, *traffic, subject.bound);
+  if (subject.bound == Bound::memory) return counts;
 
   const detail::ScratchFolder folder;
   const std::string file = folder.path() / "variant.cubin";
   write_file_atomically(file, image);
-  add_loop(counts, disassemble(file).at(entry), *traffic);
-  add_traffic(counts, *traffic, find_format(subject.quant));
+  const Format& format = find_format(subject.request.quant);
+  const double bytes = traffic->sectors > 0 ? static_cast<double>(traffic->distinct_sectors * sector_bytes)
+                                            : traced.watched_bytes;
+  add_loop(counts, disassemble(file).at(entry), *traffic, subject.bound,
+           bytes / format.block_bytes * format.block_weights);
+  return counts;
+}
+
+}  // namespace
+
+std::vector<Counts> count_family(std::span<const Subject> subjects, detail::Store& store) {
+  std::map<Point, Traced> traces;
+  std::vector<Counts> counts;
+  for (const Subject& subject : subjects) {
+    Traced& traced = traces[subject.point];
+    if (traced.stages.empty()) traced = trace_typical_case(Variant(subject, subject.traced), store);
+    counts.push_back(count(subject, traced, store));
+  }
   return counts;
 }
 

@@ -1,50 +1,31 @@
-// kiln's side of the counts: the default variant of each GPU matmul family.
+// kiln's side of the counts.
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <optional>
-#include <string>
+#include <span>
 #include <vector>
 
-#include "bench/sass/traffic.hpp"
-#include "kiln/task.hpp"
+#include "bench/sass/subjects.hpp"
+#include "jit/cache/store.hpp"
 
 namespace kiln::bench {
 
-struct Subject {
-  std::string quant;
-  std::string kernel;
-  std::string arch;
-  std::int64_t m = 1;  // the smallest batch that the family serves
-  Point point;
-  std::string params;
-};
-
-// "q4_k dp4a sm_90"
-std::string name_of(const Subject& subject);
-std::vector<Subject> all_subjects();
-
-// Registers and the loop are those of the stage that reads the weights.
+// Registers and the loop are those of the stage that reads the most of the weights, or of the largest arrays.
 struct Counts {
   int registers = 0;
   int spill_bytes = 0;  // of any stage
-  // Empty if the weights are not read through the port.
+  // Empty if those are not read through the port.
   std::optional<int> load_bits;
   std::optional<double> sector_ratio;
-  // Empty if main_loop() finds none.
+  // Empty if main_loop() finds none, or under another Bound.
   std::optional<double> weights_per_trip;
   std::optional<double> instructions_per_weight;
+  std::optional<double> instructions_per_product;
   double bank_conflicts = 0;  // repeats for each pass
 };
 
-class Counter {
- public:
-  Counts count(const Subject& subject);
-
- private:
-  // Architectures mostly share their default.
-  std::map<std::string, std::vector<Traffic>> traces_;
-};
+// Of one family on several architectures, which mostly share their default, and so one run of the emulator.
+// `store` keeps the binaries.
+std::vector<Counts> count_family(std::span<const Subject> subjects, detail::Store& store);
 
 }  // namespace kiln::bench

@@ -140,6 +140,22 @@ Tally tally(std::span<const Instruction> code) {
   return counts;
 }
 
+std::optional<int> widest_load(const Function& function) {
+  std::optional<int> widest;
+  for (const Instruction& instruction : function) {
+    if (instruction.opcode == "UBLKCP") return std::nullopt;
+    if (!reads_global_memory(instruction)) continue;
+    const auto has = [&](const char* part) { return instruction.modifiers.find(part) != std::string::npos; };
+    const int bits = has(".128")                  ? 128
+                     : has(".64")                 ? 64
+                     : has(".U16") || has(".S16") ? 16
+                     : has(".U8") || has(".S8")   ? 8
+                                                  : 32;
+    widest = std::max(widest.value_or(0), bits);
+  }
+  return widest;
+}
+
 std::optional<LoopCost> main_loop(const Function& function, const Work& work) {
   std::optional<LoopCost> best;
   for (const Code loop : outermost_loops(function)) {

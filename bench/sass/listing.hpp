@@ -36,6 +36,9 @@ struct Tally {
 
 Tally tally(std::span<const Instruction> code);
 
+// In bits, from global memory. Empty if there is none, or if a bulk copy brings the data.
+std::optional<int> widest_load(const Function& function);
+
 // What all threads of a launch execute.
 struct Work {
   int Tally::* kind;  // of the products

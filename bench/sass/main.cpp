@@ -1,13 +1,15 @@
 // The program behind `bench/run sass`.
 #include <fmt/format.h>
 
+#include <atomic>
+#include <future>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "bench/command.hpp"
 #include "bench/sass/counts.hpp"
 #include "bench/sass/peer.hpp"
-#include "kiln/request.hpp"
+#include "jit/support/machine.hpp"
 
 namespace kiln::bench {
 namespace {
@@ -35,29 +37,56 @@ std::string as_json(const std::vector<Row>& rows) {
                     {"spill_bytes", ours.spill_bytes},
                     {"load_bits", or_null(ours.load_bits)},
                     {"instructions_per_weight", or_null(ours.instructions_per_weight)},
-                    {"peer", peer.kernel},
-                    {"peer_instructions_per_weight", peer.instructions_per_weight},
+                    {"peer", or_null(peer.kernel)},
+                    {"peer_instructions_per_weight", or_null(peer.instructions_per_weight)},
+                    {"peer_registers", or_null(peer.registers)},
+                    {"peer_load_bits", or_null(peer.load_bits)},
                     {"weights_per_trip", or_null(ours.weights_per_trip)},
+                    {"instructions_per_product", or_null(ours.instructions_per_product)},
                     {"sector_ratio", or_null(ours.sector_ratio)},
                     {"bank_conflicts", ours.bank_conflicts},
-                    {"m", subject.m},
-                    {"variant", subject.kernel + " " + subject.params}});
+                    {"shape", to_string(subject.request.fields)},
+                    {"variant", subject.request.kernels.at(0) + " " + subject.params}});
   }
   return list.dump(2) + "\n";
 }
 
 std::string as_table(const std::vector<Row>& rows) {
-  static constexpr const char* line = "{:<26} {:>3} {:>9} {:>6} {:>9} {:>12} {:>6} {:>7} {:>9}\n";
-  std::string table = fmt::format(line, "case", "m", "registers", "spills", "load bits", "instr/weight",
-                                  "ggml's", "sectors", "conflicts");
+  static constexpr const char* line =
+      "{:<48} {:>9} {:>6} {:>6} {:>9} {:>6} {:>12} {:>6} {:>13} {:>7} {:>9}\n";
+  std::string table = fmt::format(line, "case", "registers", "peer's", "spills", "load bits", "peer's",
+                                  "instr/weight", "peer's", "instr/product", "sectors", "conflicts");
   for (const auto& [subject, ours, peer] : rows) {
-    table += fmt::format(line, name_of(subject), subject.m, ours.registers, ours.spill_bytes,
-                         or_dash(ours.load_bits, 0), or_dash(ours.instructions_per_weight, 2),
-                         or_dash(peer.instructions_per_weight, 2), or_dash(ours.sector_ratio, 3),
+    table += fmt::format(line, name_of(subject), ours.registers, or_dash(peer.registers, 0), ours.spill_bytes,
+                         or_dash(ours.load_bits, 0), or_dash(peer.load_bits, 0),
+                         or_dash(ours.instructions_per_weight, 2), or_dash(peer.instructions_per_weight, 2),
+                         or_dash(ours.instructions_per_product, 3), or_dash(ours.sector_ratio, 3),
                          or_dash(ours.bank_conflicts, 2));
   }
   return table +
          "\nThese are counts from machine code and the emulator. Nothing ran on a GPU, and none is a time.\n";
+}
+
+// A family at a time on each thread.
+std::vector<Row> count_ours(const std::vector<Subject>& subjects, const std::string& cache) {
+  detail::Store store(cache, [](const std::string& warning) { std::cerr << "warning: " + warning + "\n"; });
+  std::vector<Row> rows(subjects.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t first = next++; first < subjects.size(); first = next++) {
+      const auto is_other = [&](const Subject& other) { return other.request != subjects[first].request; };
+      if (first > 0 && !is_other(subjects[first - 1])) continue;
+      std::cerr << fmt::format("[{}/{}] {}\n", first + 1, subjects.size(), name_of(subjects[first]));
+      const auto rest = std::span(subjects).subspan(first);
+      const std::vector<Counts> counts =
+          count_family({rest.begin(), std::ranges::find_if(rest, is_other)}, store);
+      for (std::size_t i = 0; i < counts.size(); ++i) rows[first + i] = {rest[i], counts[i], {}};
+    }
+  };
+  std::vector<std::future<void>> threads(static_cast<std::size_t>(detail::usable_cpus()));
+  for (auto& thread : threads) thread = std::async(std::launch::async, work);
+  for (auto& thread : threads) thread.get();
+  return rows;
 }
 
 std::string count_cases(const Settings& settings) {
@@ -71,15 +100,9 @@ std::string count_cases(const Settings& settings) {
     return names;
   }
 
-  std::map<std::string, Listing> peers;
-  Counter counter;
-  std::vector<Row> rows;
-  for (const Subject& subject : subjects) {
-    std::cerr << fmt::format("[{}/{}] {}\n", rows.size() + 1, subjects.size(), name_of(subject));
-    Listing& peer = peers[subject.arch];
-    if (peer.empty()) peer = disassemble(settings.cubins + "/" + subject.arch + ".cubin");
-    rows.push_back({subject, counter.count(subject), count_peer(peer, find_format(subject.quant))});
-  }
+  std::vector<Row> rows = count_ours(subjects, settings.cache);
+  Peers peers(settings.peers);
+  for (Row& row : rows) row.peer = peers.count(row.subject);
   return settings.json ? as_json(rows) : as_table(rows);
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "jit/compile/host_compiler.hpp"
@@ -44,11 +45,13 @@ std::uint64_t flat(gpu::Index3 index, gpu::Index3 size) {
 // lanes' n-th visits to one place in the code are one instruction.
 class Recorder {
  public:
-  explicit Recorder(std::span<const std::byte> watched) : watched_(watched) {}
+  explicit Recorder(Watched watched) : watched_(std::move(watched)) {}
 
   void record(const gpu::Machine& machine, const gpu::Touch& touch) {
     const auto address = reinterpret_cast<std::uintptr_t>(touch.address);
-    const bool is_watched = address - reinterpret_cast<std::uintptr_t>(watched_.data()) < watched_.size();
+    const bool is_watched = std::ranges::any_of(watched_, [&](std::span<const std::byte> array) {
+      return address - reinterpret_cast<std::uintptr_t>(array.data()) < array.size();
+    });
     if (touch.route != gpu::Route::shared && !is_watched) return;
     follow(flat(machine.block, machine.grid_size), flat(machine.thread, machine.block_size));
 
@@ -63,6 +66,7 @@ class Recorder {
 
   Traffic finish() {
     end_round();
+    traffic_.distinct_sectors = touched_.size();
     return traffic_;
   }
 
@@ -95,6 +99,7 @@ class Recorder {
 
   void count_sectors(const Access& access) {
     for (const std::uintptr_t sector : units_touched(access.addresses, access.bytes, sector_bytes)) {
+      touched_.insert(sector);
       if (access.route == gpu::Route::uncached || cached_.emplace(thread_ / warp_size, sector).second)
         ++traffic_.sectors;
     }
@@ -114,7 +119,8 @@ class Recorder {
     }
   }
 
-  std::span<const std::byte> watched_;
+  Watched watched_;
+  std::unordered_set<std::uintptr_t> touched_;
   std::uint64_t block_ = 0;
   std::uint64_t thread_ = 0;
   std::unordered_map<const void*, Site> round_;
@@ -122,18 +128,18 @@ class Recorder {
   Traffic traffic_;
 };
 
-Bytes compile_traced(const std::string& source) {
+}  // namespace
+
+std::unique_ptr<detail::Compiler> tracing_compiler() {
   std::vector<std::string> flags = detail::emulator_flags();
   // An optimizer may give the lanes that took different branches different copies of one access.
   flags.insert(flags.end(), {"-DKILN_TRACE", "-O0"});
-  return detail::make_host_compiler(flags)->compile(source);
+  return detail::make_host_compiler(flags);
 }
 
-}  // namespace
-
-std::vector<Traffic> trace(const std::string& source, const Plan& plan, const void* call,
-                           std::span<const std::byte> watched, const DeviceLimits& limits) {
-  const detail::SharedObject object(compile_traced(source));
+std::vector<Traffic> trace(const Bytes& binary, const Plan& plan, const void* call, const Watched& watched,
+                           const DeviceLimits& limits) {
+  const detail::SharedObject object(binary);
   auto& tracer = *static_cast<gpu::Tracer*>(object.symbol("kiln_tracer"));
   std::vector<Traffic> stages;
   for (const Stage& stage : plan) {

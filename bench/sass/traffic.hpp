@@ -4,10 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "jit/compile/compiler.hpp"
 #include "kiln/plan.hpp"
 
 namespace kiln::bench {
@@ -19,6 +20,7 @@ struct Traffic {
   // Of the watched bytes. A warp fetches a sector once if it loads through the cache, and else once for each
   // instruction that touches it.
   std::uint64_t sectors = 0;
+  std::uint64_t distinct_sectors = 0;
   std::map<int, std::uint64_t> bytes_by_load_bits;
   // Shared memory serves a warp in passes of 128 bytes, and repeats one for each further word of one bank.
   std::uint64_t shared_passes = 0;
@@ -29,8 +31,13 @@ struct Traffic {
   std::uint64_t barriers = 0;
 };
 
-// Builds a variant's source for the emulator and runs its stages.
-std::vector<Traffic> trace(const std::string& source, const Plan& plan, const void* call,
-                           std::span<const std::byte> watched, const DeviceLimits& limits);
+// For the emulator, with reports of each access.
+std::unique_ptr<detail::Compiler> tracing_compiler();
+
+using Watched = std::vector<std::span<const std::byte>>;
+
+// Runs the stages of one of that compiler's binaries.
+std::vector<Traffic> trace(const Bytes& binary, const Plan& plan, const void* call, const Watched& watched,
+                           const DeviceLimits& limits);
 
 }  // namespace kiln::bench

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "bench/sass/listing.hpp"
+#include "bench/sass/subjects.hpp"
 #include "bench/sass/traffic.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/device/emulator/emulator.hpp"
@@ -41,8 +42,8 @@ std::vector<Traffic> trace_bodies(const std::vector<std::string>& bodies) {
   }
   alignas(256) static const std::array<std::byte, 16384> data = {};
   const std::byte* call = data.data();
-  return trace(source + "} };\n" + exports, plan, static_cast<const void*>(&call),
-               std::span(data).first(8192), detail::emulator_limits());
+  return trace(tracing_compiler()->compile(source + "} };\n" + exports), plan,
+               static_cast<const void*>(&call), {std::span(data).first(8192)}, detail::emulator_limits());
 }
 
 constexpr int warps = 4;
@@ -68,6 +69,7 @@ TEST(Traffic, CountsTheSectorsOfEachWarp) {
   EXPECT_THAT(stages, ElementsAre(sectors(16), sectors(17), sectors(32), sectors(32), sectors(64),
                                   sectors(32), sectors(3), sectors(0)));
   EXPECT_THAT(stages.front().bytes_by_load_bits, ElementsAre(Pair(8, 128), Pair(128, 2048)));
+  EXPECT_EQ(stages.at(4).distinct_sectors, 64);
   EXPECT_EQ(stages.back().dots, 256);
   EXPECT_EQ(stages.back().multiply_adds, 128);
   EXPECT_EQ(stages.back().barriers, 128);
@@ -86,6 +88,23 @@ TEST(Traffic, CountsBankConflicts) {
               }),
               ElementsAre(passes(2, 0), passes(1, 1), passes(1, 31), passes(1, 0), passes(4, 0),
                           passes(4, 12), passes(2, 15), passes(1, 1)));
+}
+
+TEST(Subjects, CoverEveryGpuFamily) {
+  const std::vector<Subject> subjects = all_subjects();
+  for (const OperationInfo& operation : operations()) {
+    const std::string type = find_format(operation.typical_quant).element && operation.name != "rmsnorm"
+                                 ? "f16"
+                                 : operation.typical_quant;
+    for (const Family& family : make_task({operation.name, type, operation.typical_shape}).families) {
+      const auto is_its = [&](const Subject& subject) {
+        return subject.request.op == operation.name && subject.request.quant == type &&
+               subject.request.kernels[0] == family.name;
+      };
+      EXPECT_TRUE(family.runs_on != DeviceKind::gpu || std::ranges::count_if(subjects, is_its) == 2)
+          << operation.name << " " << family.name;
+    }
+  }
 }
 
 Function function_of(const std::vector<std::string>& lines) {
