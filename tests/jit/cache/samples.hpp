@@ -13,6 +13,7 @@
 #include "jit/cache/store.hpp"
 #include "jit/support/hash.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/resealed.hpp"
 
 namespace kiln::test {
 
@@ -69,20 +70,10 @@ inline std::vector<std::string> files_under(const std::string& folder, const std
   return files;
 }
 
-// Gives an edited file the checksum that it would have been written with.
-inline std::string with_valid_checksum(std::string sealed) {
-  sealed.resize(sealed.size() - 16);
-  const std::string digits = detail::hash_text(sealed);
-  for (std::size_t i = 0; i < digits.size(); i += 2) {
-    sealed += static_cast<char>(std::stoi(digits.substr(i, 2), nullptr, 16));
-  }
-  return sealed;
-}
-
 inline void make_format_7(const std::string& file) {
   std::string sealed = read_file(file);
   sealed[8] = 7;
-  write_file(file, with_valid_checksum(sealed));
+  write_file(file, resealed(sealed));
 }
 
 }  // namespace kiln::test

@@ -1,16 +1,14 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <functional>
 #include <thread>
 
 #include "jit/cache/archive.hpp"
 #include "kiln/cache.hpp"
 #include "kiln/files.hpp"
-#include "tests/jit/cache/samples.hpp"
+#include "tests/jit/cache/fixture.hpp"
 #include "tests/support/errors.hpp"
 
 namespace kiln::test {
@@ -25,17 +23,6 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-pid_t start_child(const std::function<bool()>& work) {
-  const pid_t child = fork();
-  if (child == 0) _exit(work() ? 0 : 1);
-  return child;
-}
-
-bool succeeded(pid_t child) {
-  int status = -1;
-  return waitpid(child, &status, 0) == child && status == 0;
-}
 
 // Until the end of the scope, a write past 100 bytes fails as it does on a full disk.
 class FullDisk {
@@ -53,17 +40,6 @@ class FullDisk {
  private:
   void (*handler_)(int);
   rlimit old_ = {};
-};
-
-struct CacheStore : testing::Test {
-  Store open() {
-    return {folder, [this](const std::string& warning) { warnings.push_back(warning); }};
-  }
-
-  TempFolder temp;
-  std::string folder = temp / "a b/cache";
-  std::vector<std::string> warnings;
-  Record record = sample_record();
 };
 
 TEST_F(CacheStore, KeepsEntriesInAPrivateFolderThatOnlyAWriteMakes) {

@@ -46,7 +46,7 @@ TEST_F(CacheUpkeep, EveryFlippedOrCutByteOfABundleIsCaught) {
       ASSERT_EQ(verify_cache(bundle).damaged.size(), 1U);
     }
     // Under a valid checksum it may well be read, but nothing else may go wrong.
-    write_file(bundle, with_valid_checksum(flipped));
+    write_file(bundle, resealed(flipped));
     try {
       read_bundle(bundle);
     } catch (const Error& error) {
