@@ -69,7 +69,9 @@ Prebuilt prebuild(const std::vector<Task>& tasks, const std::vector<std::string>
   if (archs.empty())
     throw Error(ErrorKind::invalid_input, "prebuild needs an architecture, such as sm_90 or native");
   for (const std::string& arch : archs) detail::find_target(arch);  // a wrong name is refused before any work
-  Prebuilder prebuilder(options);
+  Options inputs = options;
+  std::erase(inputs.bundles, file);  // the same options may serve from it afterwards
+  Prebuilder prebuilder(std::move(inputs));
   std::vector<Bytes> parts;
   for (const std::string& arch : archs) {
     for (const Task& task : tasks) {

@@ -33,13 +33,14 @@ class Lister {
     std::vector<Rated> listed = built(defaults());
     if (listed.empty()) return {};
     const Candidate leader = listed.front().candidate;
-    rank(listed);
 
     // The host's compiler is several times slower, and its binaries have no figures to choose by.
     const bool has_figures = !listed.front().figures.empty();
     std::vector<Rated> neighbours = best_neighbours(listed.front(), has_figures ? 3 : 2);
-    if (has_figures && listed.size() > 1)
-      std::ranges::move(best_neighbours(listed[1], 1), std::back_inserter(neighbours));
+    if (has_figures && listed.size() > 1) {
+      const Rated& rival = *std::ranges::min_element(listed.begin() + 1, listed.end(), {}, &Rated::cycles);
+      std::ranges::move(best_neighbours(rival, 1), std::back_inserter(neighbours));
+    }
     std::ranges::move(built(std::move(neighbours)), std::back_inserter(listed));
     rank(listed);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <tuple>
+
 namespace kiln::detail {
 namespace {
 
@@ -79,15 +81,18 @@ Bytes Stored::binary_of(const Record& record, const Candidate& candidate) const 
   Engine& engine = job_.engine;
   if (in_bundle(record)) return engine.bundled().binaries.at(record.binary);
   if (auto bytes = engine.store().find_binary(record.binary)) return std::move(*bytes);
-  if (engine.compiler() != nullptr) {
-    engine.build(job_.workshop, {&candidate, 1});
-    const Binary& rebuilt = job_.workshop.binary(candidate);
-    if (rebuilt.failure.empty() && rebuilt.key == record.binary) {
-      engine.store().put_binary(rebuilt.key, rebuilt.bytes);
-      return rebuilt.bytes;
-    }
-  }
+  if (auto bytes = rebuilt(record, candidate)) return std::move(*bytes);
   throw Error(ErrorKind::bad_variant, "its binary is missing or damaged");
+}
+
+// Also puts it in the cache.
+std::optional<Bytes> Stored::rebuilt(const Record& record, const Candidate& candidate) const {
+  if (job_.engine.compiler() == nullptr) return std::nullopt;
+  job_.engine.build(job_.workshop, {&candidate, 1});
+  const Binary& binary = job_.workshop.binary(candidate);
+  if (!binary.failure.empty() || binary.key != record.binary) return std::nullopt;
+  job_.engine.store().put_binary(binary.key, binary.bytes);
+  return binary.bytes;
 }
 
 void Stored::set_aside(const Record& record, const Error& error) {
@@ -102,8 +107,11 @@ std::optional<Winner> Stored::serve(const Record& record) {
     return Winner{load(record).runnable, record, origin_of(record)};
   } catch (const Error& error) {
     set_aside(record, error);
-    return std::nullopt;
   }
+  // Else the search that follows would take the same bytes from the cache.
+  if (const auto candidate = job_.space.find(record.kernel, record.params); candidate && !in_bundle(record))
+    std::ignore = rebuilt(record, *candidate);
+  return std::nullopt;
 }
 
 }  // namespace kiln::detail

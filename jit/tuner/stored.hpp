@@ -39,6 +39,7 @@ class Stored {
  private:
   [[nodiscard]] bool is_for_this_problem(const Record& record) const;
   [[nodiscard]] Bytes binary_of(const Record& record, const Candidate& candidate) const;
+  [[nodiscard]] std::optional<Bytes> rebuilt(const Record& record, const Candidate& candidate) const;
 
   const Job& job_;
   std::vector<Record> bundled_;

@@ -96,7 +96,7 @@ TEST_F(Crowd, KilledRunsLoseNoFinishedRecord) {
   detail::Random random(1);
   auto finished = finished_records();
   for (int killed = 0; killed < runs;) {
-    list_problems(3, static_cast<int>(finished.size()));
+    list_problems(8, static_cast<int>(finished.size()));
     const std::string delay = fmt::format("{:.4f}", random.uniform(0.005F, 1.5F * one_problem_s));
     const Outcome outcome = run_program(Words{"timeout", "--signal=KILL", delay, kiln_command} + tune,
                                         {"KILN_CACHE=" + cache, "TMPDIR=" + folder.path()});

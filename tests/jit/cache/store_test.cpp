@@ -280,7 +280,10 @@ TEST(CacheArchive, ReadsRecordsWithMoreOrFewerMembers) {
     return detail::decode_record(bytes);
   };
   EXPECT_EQ(resized(24), record);
-  const Record older = resized(-9);  // without `exhausted` and `trials`
+  const Bytes whole = detail::encode(record);
+  const auto last_kept = std::ranges::search(whole, std::as_bytes(std::span(record.contract_hash)));
+  const Record older = resized(static_cast<int>(last_kept.end() - whole.end()));
+  record.seconds_spent = 0;
   record.exhausted = false;
   EXPECT_EQ(older, record);
 }

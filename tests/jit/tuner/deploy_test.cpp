@@ -91,9 +91,11 @@ TEST_F(Deploying, ExplainNamesEachPartThatChanged) {
 TEST_F(Deploying, AWinnerThatCannotBeLoadedIsReplacedOnce) {
   tune();
   detail::Store(*options.cache, {}).put_binary(cached_record().binary, Bytes(100));
-  EXPECT_EQ(tune().source, Origin::tuned);
-  EXPECT_THAT(warnings, Contains(HasSubstr("set aside")));
+  tune();
+  EXPECT_EQ(compiled, 1);
   EXPECT_EQ(tune().source, Origin::cache);
+  EXPECT_EQ(compiled, 0);
+  EXPECT_THAT(warnings, Contains(HasSubstr("set aside")).Times(1));
 }
 
 TEST_F(Deploying, WhileAnotherTunesTheDefaultServesAndNothingIsStored) {
