@@ -25,6 +25,8 @@ std::string lower_case(std::string text) {
 void check_flags(const Settings& settings) {
   if (settings.in_place && settings.benchmark != "matvec" && settings.benchmark != "quant")
     throw Error(ErrorKind::invalid_input, "--in-place is only for the benchmarks matvec and quant");
+  if (settings.budget_s && settings.benchmark == "advisor")
+    throw Error(ErrorKind::invalid_input, "the benchmark advisor takes no --budget");
   if (settings.budget_s && settings.benchmark == "sass")
     throw Error(ErrorKind::invalid_input, "--budget is for the timed benchmarks; sass tunes nothing");
   if (settings.budget_s && (!std::isfinite(*settings.budget_s) || *settings.budget_s < 0))
@@ -39,7 +41,7 @@ int run(int argc, char** argv, const std::function<std::string(const Settings&)>
   CLI::App app("Sets kiln beside its peers.", "bench/run");
   app.add_option("benchmark", settings.benchmark)
       ->required()
-      ->check(CLI::IsMember({"matvec", "quant", "ops", "gpu", "sass", "compile", "trust"}));
+      ->check(CLI::IsMember({"matvec", "quant", "ops", "gpu", "sass", "compile", "trust", "advisor"}));
   app.add_option("--filter", filter);
   app.add_option("--cache", settings.cache)->take_last();
   app.add_option("--peers", settings.peers)->take_last();

@@ -26,6 +26,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/built_in/variants.cpp$")
 add_library(kiln STATIC ${sources} embedded.cpp)
 add_library(kiln::kiln ALIAS kiln)
+include(advisor/tables.cmake)
 include(operations/built_in/built_in.cmake)
 set_target_properties(kiln PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # References must not depend on whether the compiler fuses a multiply and an add.

@@ -8,8 +8,8 @@ add_executable(kiln_command ${sources})
 set_target_properties(kiln_command PROPERTIES OUTPUT_NAME kiln RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(kiln_command PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kiln_command PRIVATE kiln::kiln cereal::cereal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-# These two spend no time worth optimizing, and their libraries are slow to optimize.
-set_source_files_properties(kiln/command_line.cpp kiln/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# These spend no time worth optimizing, and their libraries are slow to optimize.
+set_source_files_properties(kiln/advice_json.cpp kiln/command_line.cpp kiln/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # A module beside the command, so that only a run under mpirun needs MPI's libraries.
 option(KILN_MPI "Let tune and prebuild share their work under mpirun, if MPI is installed" ON)

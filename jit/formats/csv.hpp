@@ -24,6 +24,7 @@ class CsvTable {
   // Ignores letter case, spaces and punctuation.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view column) const;
   [[nodiscard]] std::size_t rows() const { return lines_.size(); }
+  [[nodiscard]] std::size_t line(std::size_t row) const { return lines_[row]; }
 
   // With no quotes or outer spaces.
   [[nodiscard]] const std::string& text(std::size_t row, std::size_t column) const {

@@ -200,7 +200,9 @@ Model describe(const Outline& outline, ModelOptions options) {
   return model;
 }
 
-Outline outline_of_file(const GgufFile& file) {
+}  // namespace
+
+Outline detail::outline_of_file(const GgufFile& file) {
   const std::string architecture(file.text("general.architecture").value_or(""));
   const std::string prefix = architecture + ".";
   const auto count = [&](const char* key) {
@@ -223,8 +225,6 @@ Outline outline_of_file(const GgufFile& file) {
   return outline;
 }
 
-}  // namespace
-
 void Model::skip(std::size_t index, const std::string& why) {
   const ModelProblem problem = problems.at(index);
   problems.erase(problems.begin() + static_cast<std::ptrdiff_t>(index));
@@ -234,7 +234,7 @@ void Model::skip(std::size_t index, const std::string& why) {
 }
 
 Model describe_model(const GgufFile& file, const ModelOptions& options) {
-  return describe(outline_of_file(file), options);
+  return describe(detail::outline_of_file(file), options);
 }
 
 Model describe_preset(std::string_view preset, std::string_view quant, const ModelOptions& options) {

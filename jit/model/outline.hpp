@@ -29,6 +29,7 @@ struct Outline {
   std::optional<std::int64_t> window = {};   // of some or all layers
 };
 
+Outline outline_of_file(const GgufFile& file);
 Outline outline_of_preset(std::string_view name, std::string_view quant);
 
 }  // namespace kiln::detail

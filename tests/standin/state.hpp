@@ -21,7 +21,6 @@ using namespace kiln::detail::cuda;  // NOLINT(google-build-using-namespace): th
 constexpr int invalid_device = 101;
 constexpr int illegal_state = 401;
 constexpr int not_found = 500;
-constexpr int not_ready = 600;
 constexpr int capture_unsupported = 900;
 constexpr int capture_invalidated = 901;
 

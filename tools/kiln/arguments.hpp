@@ -11,6 +11,14 @@
 
 namespace kiln::cli {
 
+struct GpuFigures {
+  std::optional<double> bandwidth_gbs;
+  std::optional<double> tflops;
+  std::optional<int> sms;
+  std::optional<int> arch;  // compute capability times ten
+  std::optional<double> memory_gb;
+};
+
 struct Arguments {
   std::vector<std::string> operands;  // the words after the command's name that are no flags
   bool json = false;
@@ -33,6 +41,13 @@ struct Arguments {
   std::optional<std::string> tensor;
   std::optional<std::string> input;
   std::optional<std::string> output;
+
+  std::optional<std::string> gpu;
+  GpuFigures gpu_figures;
+  std::optional<std::string> advisor;
+  std::optional<std::string> trace;
+  bool cuda_graphs = false;
+  bool calibrate = false;
 
   [[nodiscard]] bool names_a_model() const { return model || !operands.empty(); }
 };

@@ -20,6 +20,22 @@ constexpr std::string_view cache_help =
 Example:
   kiln cache explain model.gguf --threads 4)";
 
+constexpr std::string_view advise_help =
+    R"(The hardware is --gpu, or --bandwidth with the other figures, or --device.
+The context is 128 unless it is given.
+
+Example:
+  kiln advise --model llama-3.1-8b --quant q4_k_m --gpu "RTX 4090" --batch 4)";
+
+constexpr std::string_view train_help =
+    R"(A FILE is CSV (gpu, model, quant, tokens_per_s), llama-bench's JSON or CSV, or a cache folder.
+With none, the samples are those that `kiln profile` left in the cache.
+With no --out, the result becomes the cache's advisor.
+--bandwidth and the other figures describe a GPU that kiln does not know.
+
+Example:
+  kiln train llama-bench.json --out my.advisor)";
+
 constexpr auto all = std::to_array<Command>({
     {"devices", "", "List the devices that were detected", "", "Example:\n  kiln devices --json",
      devices_command},
@@ -42,6 +58,15 @@ constexpr auto all = std::to_array<Command>({
      "the ranks share the problems.\n\n"
      "Example:\n  kiln prebuild model.gguf --arch sm_80,sm_90 --out model.kiln",
      prebuild_command},
+    {"advise", "WORK", "Predict tokens per second, and say what to try",
+     "WORK --gpu --bandwidth --tflops --sms --cc --memory --cuda-graphs --advisor", advise_help,
+     advise_command},
+    {"train", "[FILE...] [--out FILE]", "Fit the advisor to measurements",
+     "--out --calibrate --advisor --bandwidth --tflops --sms --cc", train_help, train_command},
+    {"profile", "WORK", "Time one decoding step, kernel by kernel", "WORK --trace --advisor",
+     "The context is 128 unless it is given. It tunes only if --budget or --trials asks.\n\n"
+     "Example:\n  kiln profile --model qwen2.5-0.5b --quant q4_k_m --trace step.json",
+     profile_command},
     {"cache", "ACTION [PATH...]", "Look after a cache or a bundle", "WORK --out", cache_help, cache_command},
 });
 

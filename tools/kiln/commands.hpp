@@ -25,6 +25,9 @@ int tune_command(const Arguments& arguments);
 int verify_command(const Arguments& arguments);
 int run_command(const Arguments& arguments);
 int prebuild_command(const Arguments& arguments);
+int advise_command(const Arguments& arguments);
+int train_command(const Arguments& arguments);
+int profile_command(const Arguments& arguments);
 int cache_command(const Arguments& arguments);
 
 }  // namespace kiln::cli

@@ -1,6 +1,7 @@
 #include "tools/kiln/flags.hpp"
 
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "tools/kiln/console.hpp"
@@ -109,6 +110,29 @@ constexpr auto all = std::to_array<Flag>({
     {"--input", "X", own, "The activations", [](Arguments& a, Text v) { a.input = filled("--input", v); }},
     {"--output", "Y", own, "Where to write the product",
      [](Arguments& a, Text v) { a.output = filled("--output", v); }},
+
+    {"--gpu", "NAME", own, "A GPU that need not be present, such as \"RTX 4090\"",
+     [](Arguments& a, Text v) { a.gpu = v; }},
+    {"--bandwidth", "GBS", own, "A GPU's memory bandwidth, in GB/s",
+     [](Arguments& a, Text v) { a.gpu_figures.bandwidth_gbs = parse_figure("--bandwidth", v, 1e6); }},
+    {"--tflops", "FP32", own, "Its F32 peak",
+     [](Arguments& a, Text v) { a.gpu_figures.tflops = parse_figure("--tflops", v, 1e6); }},
+    {"--sms", "N", own, "Its multiprocessors",
+     [](Arguments& a,
+        Text v) { a.gpu_figures.sms = static_cast<int>(parse_count("--sms", v, 1, 1'000'000)); }},
+    {"--cc", "X.Y", own, "Its compute capability, such as 8.9",
+     [](Arguments& a,
+        Text v) { a.gpu_figures.arch = static_cast<int>(std::lround(10 * parse_figure("--cc", v, 29))); }},
+    {"--memory", "GIB", own, "Its memory",
+     [](Arguments& a, Text v) { a.gpu_figures.memory_gb = parse_figure("--memory", v, 1e6); }},
+    {"--cuda-graphs", "", own, "The engine replays its step as a CUDA graph",
+     [](Arguments& a, Text) { a.cuda_graphs = true; }},
+    {"--advisor", "FILE", own, "From `kiln train`. Default: the cache's, else the pretrained one",
+     [](Arguments& a, Text v) { a.advisor = filled("--advisor", v); }},
+    {"--calibrate", "", own, "Time a dozen kernels on the device, in place of reading files",
+     [](Arguments& a, Text) { a.calibrate = true; }},
+    {"--trace", "FILE", own, "Write the step's launches as JSON for Perfetto",
+     [](Arguments& a, Text v) { a.trace = filled("--trace", v); }},
 });
 
 }  // namespace

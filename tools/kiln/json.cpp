@@ -1,44 +1,10 @@
-// The only file that includes nlohmann-json.
 #include "tools/kiln/json.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "tools/kiln/json_values.hpp"
 #include "tools/kiln/work.hpp"
 
 namespace kiln::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-// Bytes that are not UTF-8 become U+FFFD, and numbers that are not finite become null.
-std::string text_of(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json object_of(const Fields& fields) {
-  Json object = Json::object();
-  for (const Field& field : fields)
-    std::visit([&](const auto& value) { object[field.name] = value; }, field.value);
-  return object;
-}
-
-Json object_of(const Measurements& measurements) {
-  Json object = Json::object();
-  for (const Measurement& measurement : measurements) object[measurement.name] = measurement.value;
-  return object;
-}
-
-template <class T, class Convert>
-Json array_of(const std::vector<T>& items, Convert convert) {
-  Json array = Json::array();
-  for (const T& item : items) array.push_back(convert(item));
-  return array;
-}
 
 Json skipped_of(const Model& model) {
   return array_of(model.skipped,

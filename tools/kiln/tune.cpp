@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "kiln/names.hpp"
+#include "tools/kiln/advice.hpp"
 #include "tools/kiln/commands.hpp"
 #include "tools/kiln/console.hpp"
 #include "tools/kiln/json.hpp"
@@ -113,7 +114,7 @@ std::string other_teams_text(const std::vector<TeamResults>& teams) {
 
 int tune_command(const Arguments& arguments) {
   Ranks ranks(arguments);
-  Options options = arguments.options;
+  Options options = guided(arguments.options);
   if (!ranks.leads()) {
     follow_tuning(ranks, options);
     return 0;

@@ -75,6 +75,12 @@ std::uint64_t parse_bytes(std::string_view flag, std::string_view text) {
   refuse(fmt::format("{} needs a whole number of bytes, such as 500M or 2G, and not '{}'", flag, text));
 }
 
+double parse_figure(std::string_view flag, std::string_view text, double most) {
+  const auto figure = to_number<double>(text);
+  if (figure && *figure > 0 && *figure <= most) return *figure;
+  refuse(fmt::format("{}: '{}' is not a number above 0 and at most {}", flag, text, most));
+}
+
 std::vector<std::string> parse_list(std::string_view flag, std::string_view text) {
   std::vector<std::string> items;
   for (std::size_t begin = 0; begin <= text.size();) {

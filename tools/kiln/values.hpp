@@ -23,6 +23,8 @@ std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uin
 double parse_seconds(std::string_view flag, std::string_view text);
 // "500M", "2GiB" or "1000": the suffixes are powers of 1024
 std::uint64_t parse_bytes(std::string_view flag, std::string_view text);
+// Above 0.
+double parse_figure(std::string_view flag, std::string_view text, double most);
 // "a,b"
 std::vector<std::string> parse_list(std::string_view flag, std::string_view text);
 // "m=1,n=4096"

@@ -16,8 +16,6 @@
 namespace kiln::cli {
 namespace {
 
-constexpr std::string_view default_mix = "q4_k_m";
-
 // `given`, with its names spelled as in `known`.
 Fields spelled_as(const Fields& known, const Fields& given, std::string_view what) {
   Fields fields;
@@ -89,10 +87,7 @@ Model read_model(const Arguments& arguments) {
   if (!arguments.operands.empty() && is_manifest(arguments.operands[0])) return manifest_work(arguments);
   if (!arguments.shape.empty())
     refuse("--shape is for --op alone; a model has its own shapes, and --batch gives m");
-  ModelOptions options{.tensor_parallel = arguments.tensor_parallel.value_or(1)};
-  if (!arguments.batches.empty()) options.batches = arguments.batches;
-  if (arguments.context) options.context = *arguments.context;
-  if (arguments.kv_type) options.kv_type = *arguments.kv_type;
+  const ModelOptions options = model_options(arguments);
   if (arguments.model) {
     Model model =
         describe_preset(*arguments.model, arguments.quant.value_or(std::string(default_mix)), options);
@@ -159,6 +154,14 @@ Value layout_for(const Value& asked, const Request& request, DeviceKind kind) {
 }
 
 }  // namespace
+
+ModelOptions model_options(const Arguments& arguments) {
+  ModelOptions options{.tensor_parallel = arguments.tensor_parallel.value_or(1)};
+  if (!arguments.batches.empty()) options.batches = arguments.batches;
+  if (arguments.context) options.context = *arguments.context;
+  if (arguments.kv_type) options.kv_type = *arguments.kv_type;
+  return options;
+}
 
 Model resolve_work(const Arguments& arguments, DefaultShape default_shape) {
   if (arguments.operands.size() + (arguments.model ? 1 : 0) > 1 ||

@@ -11,6 +11,10 @@
 
 namespace kiln::cli {
 
+inline constexpr std::string_view default_mix = "q4_k_m";
+
+ModelOptions model_options(const Arguments& arguments);
+
 enum class DefaultShape { typical, small };
 
 // One operation counts as a model without layers. Notes what it assumed, and what there is no need to do.

@@ -11,6 +11,7 @@
 
 #include "jit/compile/sm.hpp"
 #include "jit/device/cuda/context.hpp"
+#include "jit/device/cuda/events.hpp"
 #include "jit/device/cuda/module.hpp"
 
 namespace kiln::detail::cuda {
@@ -40,7 +41,7 @@ class CudaMemory final : public Memory {
   Owned<Address, &Driver::free> address_;
 };
 
-class CudaDevice final : public Device {
+class CudaDevice final : public Device, public EventSource {
  public:
   CudaDevice(const Driver& api, Gpu gpu)
       : api_(&api), gpu_(std::move(gpu)), context_(std::make_shared<Context>(api, gpu_.handle)) {
@@ -81,6 +82,8 @@ class CudaDevice final : public Device {
   std::unique_ptr<Module> load(std::span<const std::byte> binary, const Plan& plan) override {
     return load_module(context_, gpu_, binary, plan);
   }
+
+  std::unique_ptr<Event> make_event() override { return make_event_in(context_); }
 
   void run(const std::function<void(Stream)>& work) override {
     const std::scoped_lock lock(launching_);

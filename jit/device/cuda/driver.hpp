@@ -79,6 +79,7 @@ using Address = unsigned long long;
   X(ecc_uncorrectable, CUDA_ERROR_ECC_UNCORRECTABLE, 214)                              \
   X(invalid_source, CUDA_ERROR_INVALID_SOURCE, 300)                                    \
   X(invalid_handle, CUDA_ERROR_INVALID_HANDLE, 400)                                    \
+  X(not_ready, CUDA_ERROR_NOT_READY, 600)                                              \
   X(illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                  \
   X(out_of_resources, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701)                         \
   X(launch_timeout, CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                    \

@@ -1,0 +1,148 @@
+// The parts that time kernels, on one thread of this processor.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+
+#include "bench/advisor/figures.hpp"
+#include "kiln/advisor.hpp"
+#include "kiln/cache.hpp"
+#include "kiln/model.hpp"
+#include "kiln/profiler.hpp"
+#include "kiln/space.hpp"
+#include "kiln/tuner.hpp"
+
+namespace kiln::bench {
+namespace {
+
+using advisor::Advisor;
+using advisor::Run;
+
+constexpr auto presets = std::to_array<const char*>(
+    {"smollm2-135m", "qwen2.5-0.5b", "qwen3-0.6b", "tinyllama-1.1b", "llama-3.2-1b"});
+constexpr auto mixes = std::to_array<const char*>({"q4_0", "q4_k_m", "q8_0"});
+
+// What `kiln profile` measures.
+Run profile_of(Tuner& tuner, const advisor::Hardware& hardware, const char* preset, const char* mix) {
+  std::cerr << fmt::format("Profiling {} {}\n", preset, mix);
+  const ModelOptions options{.context = 128};
+  const Model model = describe_preset(preset, mix, options);
+  std::vector<Task> tasks;
+  tasks.reserve(model.problems.size());
+  for (const ModelProblem& problem : model.problems) tasks.push_back(make_task(problem.request));
+  return advisor::extract(profile_step(tuner, model, tasks).profile,
+                          advisor::config_of_preset(preset, mix, options), hardware);
+}
+
+std::vector<Request> contested_problems() {
+  std::vector<Request> problems;
+  for (const std::int64_t m : {1, 16}) {
+    for (const auto& [n, k] : {std::pair<std::int64_t, std::int64_t>{512, 1024}, {1536, 1536}, {4096, 512}}) {
+      problems.push_back({"matmul", "q8_0", {{"m", m}, {"n", n}, {"k", k}}});
+      problems.push_back({"matmul", "f32", {{"m", m}, {"n", n}, {"k", k}}});
+      problems.push_back({"swiglu", "q8_0", {{"m", m}, {"n", n}, {"k", k}}});
+    }
+  }
+  for (const std::int64_t context : {16, 256, 2048}) {
+    for (const auto& [heads, kv_heads, size] :
+         {std::array<std::int64_t, 3>{9, 3, 64}, {16, 8, 128}, {16, 16, 64}, {12, 2, 128}}) {
+      problems.push_back(
+          {"attention",
+           "f16",
+           {{"m", 1}, {"heads", heads}, {"kv_heads", kv_heads}, {"head_size", size}, {"context", context}}});
+    }
+  }
+  return problems;
+}
+
+// Counts how often the measured winner is an advisor's first choice, and among its first three.
+struct Score {
+  double first = 0;
+  double first_three = 0;
+
+  void add(const advisor::Recommendation& advice, const std::string& op, const std::string& winner) {
+    const bool is_first = advice.kernel.kernel == winner;
+    const bool follows = std::ranges::any_of(advice.alternatives, [&](const advisor::KernelChoice& other) {
+      return other.op == op && other.kernel == winner;
+    });
+    first += is_first ? 1 : 0;
+    first_three += is_first || follows ? 1 : 0;
+  }
+};
+
+}  // namespace
+
+Figures cpu_figures(const Settings& settings) {
+  Tuner tuner({.device = "cpu", .cache = settings.cache + "-advisor-defaults", .tune = false, .threads = 1});
+  const advisor::Hardware hardware = advisor::hardware_of_device(tuner);
+  std::vector<Run> all;
+  for (const char* mix : mixes) {
+    for (const char* preset : presets) all.push_back(profile_of(tuner, hardware, preset, mix));
+  }
+  Advisor calibrated;
+  calibrated.calibrate(tuner);
+
+  const auto error_of = [](const Advisor& advisor, const Run& run) {
+    return 100 * std::abs(advisor.predict(run)->tokens_per_s / *run.tokens_per_s - 1);
+  };
+  Figures figures;
+  Figure mean{"mean error", 0, "%", {}, 10};
+  Figure after_calibration{"mean error, only calibrated", 0, "%"};
+  Figure untrained{"mean error, untrained", 0, "%"};
+  const auto count = static_cast<double>(all.size());
+  for (const Run& left_out : all) {
+    std::vector<Run> others = all;
+    std::erase_if(
+        others, [&](const Run& run) { return run.config.model_params_b == left_out.config.model_params_b; });
+    Advisor advisor;
+    advisor.train(others);
+    figures.push_back({"error of " + left_out.config.name, error_of(advisor, left_out), "%", {}, 10});
+    mean.value += figures.back().value / count;
+    after_calibration.value += error_of(calibrated, left_out) / count;
+    untrained.value += error_of(Advisor(), left_out) / count;
+  }
+  figures.insert(figures.end(), {mean, after_calibration, untrained});
+  return figures;
+}
+
+Figures kernel_figures(const Settings& settings) {
+  const Options options{.device = "cpu", .cache = "", .threads = 1};
+  Tuner host(options);
+  const advisor::Hardware hardware = advisor::hardware_of_device(host);
+  std::vector<std::pair<Task, Result>> tuned;
+  std::vector<CacheRecord> records;
+  for (const Request& request : contested_problems()) {
+    std::cerr << fmt::format("Tuning {} {} {}\n", request.op, request.quant, to_string(request.fields));
+    const Task task = make_task(request);
+    // In a cache of its own, no other shape's winner takes a trial from the kernels' default variants.
+    Options each_kernel = options;
+    each_kernel.cache = fmt::format("{}-advisor-records/{}", settings.cache, tuned.size());
+    each_kernel.trials = static_cast<int>(std::ranges::count_if(
+        describe_space(task, host.limits()), [](const KernelSpace& kernel) { return kernel.valid != 0; }));
+    tuned.emplace_back(task, Tuner(each_kernel).prepare(task).results().front());
+    std::ranges::move(list_cache(*each_kernel.cache), std::back_inserter(records));
+  }
+
+  Score learned;
+  Score rules;
+  for (const auto& [task, result] : tuned) {
+    // The shape is left out at every batch size and type.
+    std::vector<CacheRecord> others = records;
+    std::erase_if(others, [&](const CacheRecord& record) {
+      return std::equal(record.shape.begin() + 1, record.shape.end(), task.shape.begin(), task.shape.end());
+    });
+    const Run run{advisor::config_of_task(task), hardware};
+    Advisor advisor;
+    rules.add(advisor.recommend(run), task.op, result.kernel);
+    advisor.learn_kernels(others);
+    learned.add(advisor.recommend(run), task.op, result.kernel);
+  }
+  const double each = 100 / static_cast<double>(tuned.size());
+  return {{"first choice", each * learned.first, "%", 80},
+          {"among the first three", each * learned.first_three, "%", 95},
+          {"first choice of the rules alone", each * rules.first, "%"},
+          {"among the rules' first three", each * rules.first_three, "%"}};
+}
+
+}  // namespace kiln::bench

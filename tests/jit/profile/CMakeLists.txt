@@ -1,0 +1,5 @@
+kiln_add_tests(profile_tests)
+target_link_libraries(profile_tests PRIVATE kiln_standin)
+if(TARGET kiln_command)
+  add_dependencies(profile_tests kiln_command)
+endif()
