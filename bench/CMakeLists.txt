@@ -27,6 +27,10 @@ add_executable(kiln_advisor_bench ${sources})
 target_compile_options(kiln_advisor_bench PRIVATE -O0)
 target_link_libraries(kiln_advisor_bench PRIVATE kiln_bench_command)
 
+add_executable(kiln_search search/main.cpp)
+target_compile_options(kiln_search PRIVATE -O0)
+target_link_libraries(kiln_search PRIVATE kiln_bench_command)
+
 # Compiled on its own, so that tools/check covers it without building ggml.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp gpu/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/command.cpp$")

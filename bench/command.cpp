@@ -31,6 +31,8 @@ void check_flags(const Settings& settings) {
     throw Error(ErrorKind::invalid_input, "--budget is for the timed benchmarks; sass tunes nothing");
   if (settings.budget_s && (!std::isfinite(*settings.budget_s) || *settings.budget_s < 0))
     throw Error(ErrorKind::invalid_input, "--budget takes a number of seconds, 0 or more");
+  if (!settings.recordings.empty() && settings.benchmark != "search")
+    throw Error(ErrorKind::invalid_input, "--recordings is only for the benchmark search");
   if (settings.stand_in && settings.benchmark != "gpu")
     throw Error(ErrorKind::invalid_input, "--stand-in is only for the benchmark gpu");
 }
@@ -41,10 +43,13 @@ int run(int argc, char** argv, const std::function<std::string(const Settings&)>
   CLI::App app("Sets kiln beside its peers.", "bench/run");
   app.add_option("benchmark", settings.benchmark)
       ->required()
-      ->check(CLI::IsMember({"matvec", "quant", "ops", "gpu", "sass", "compile", "trust", "advisor"}));
+      ->check(
+          CLI::IsMember({"matvec", "quant", "ops", "gpu", "sass", "compile", "trust", "search", "advisor"}));
   app.add_option("--filter", filter);
   app.add_option("--cache", settings.cache)->take_last();
   app.add_option("--peers", settings.peers)->take_last();
+  app.add_option("--recordings", settings.recordings);
+  app.add_option("--seeds", settings.seeds)->check(CLI::PositiveNumber);
   app.add_option("--budget", settings.budget_s);
   app.add_flag("--json", settings.json);
   app.add_flag("--list", settings.list)->excludes("--json");

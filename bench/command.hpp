@@ -10,8 +10,10 @@ namespace kiln::bench {
 struct Settings {
   std::string benchmark;
   std::string filter;
-  std::string cache;  // kiln's
-  std::string peers;  // the folder with what nvcc made of the peers
+  std::string cache;       // kiln's
+  std::string peers;       // the folder with what nvcc made of the peers
+  std::string recordings;  // a folder of search spaces
+  int seeds = 10;
   std::optional<double> budget_s;
   bool json = false;
   bool list = false;

@@ -39,6 +39,10 @@ target_link_libraries(
 # Hundreds of small policy functions that no launch spends its time in, and that take long to optimize.
 set_source_files_properties(operations/registered/fused.cpp operations/registered/bulk.cpp
                             PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(formats/t4_writer.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Without these, square roots and comparisons keep the model's loops from being vectorized.
+set_source_files_properties(search/gaussian_process.cpp PROPERTIES COMPILE_OPTIONS
+                                                                   "-O3;-fno-math-errno;-fno-trapping-math")
 # Where tools/setup puts NVRTC on a machine that has none.
 set_source_files_properties(compile/nvrtc_library.cpp PROPERTIES COMPILE_DEFINITIONS
                                                                  KILN_DEPS_DIR="${PROJECT_BINARY_DIR}/deps")

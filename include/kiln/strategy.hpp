@@ -41,7 +41,8 @@ class SearchState {
 
   // Whether it is on the axes, meets the constraints, and was neither proposed nor tried before.
   [[nodiscard]] virtual bool is_open(const Candidate& candidate) const = 0;
-  // An open point of one family at random, never the same twice. Empty if none can be found.
+  // An open point of one family at random, never the same twice. Empty if none can be found. Where few points
+  // of a huge family fit, only the first draw for each proposal looks for long.
   virtual std::optional<Candidate> draw(std::size_t family) = 0;
 
   // In the order of their results. The list only grows.

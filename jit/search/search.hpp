@@ -20,8 +20,8 @@ struct SearchSetup {
   // Proposed first, in this order. Repeats and points that do not fit are passed over.
   std::vector<Candidate> starts = {};
   std::vector<Prior> priors = {};  // with values as measured
-  // All the points that fit, where a list of them exists anyway.
-  std::optional<std::vector<Candidate>> listed = {};
+  // All the points that fit, sorted, where a list of them exists anyway. It must outlive the search.
+  const std::vector<Candidate>* listed = nullptr;
 };
 
 // Throws invalid_input, with the nearest right name, unless a strategy has this one.
@@ -31,7 +31,6 @@ class Search {
  public:
   // `space` must outlive it.
   Search(const Space& space, SearchSetup setup);
-  Search(const Space& space, std::vector<Candidate> starts, std::uint64_t seed);
   ~Search();
 
   // Never the same point twice, nor one that was reported. Empty when none is left. It may be called again

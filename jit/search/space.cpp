@@ -1,6 +1,7 @@
 #include "jit/search/space.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <range/v3/iterator/operations.hpp>
 #include <range/v3/view/filter.hpp>
@@ -19,6 +20,16 @@ namespace {
 constexpr std::uint64_t largest_space = std::uint64_t{1} << 62;
 // How far to look for a stand-in when a family's start does not fit.
 constexpr std::uint64_t longest_scan = 100'000;
+// Of a family that is too large to count.
+constexpr std::uint64_t counted_sample = 1'000'000;
+
+void decode(const Family& family, std::uint64_t number, Point& point) {
+  point.clear();
+  for (const Axis& axis : family.axes) {
+    point.push_back(axis.values[number % axis.values.size()]);
+    number /= axis.values.size();
+  }
+}
 
 auto fitting_points(const Space& space, std::size_t family, std::uint64_t among_first) {
   return ranges::views::iota(std::uint64_t{0}, among_first) |
@@ -65,16 +76,21 @@ std::uint64_t Space::size(std::size_t family) const {
 
 Candidate Space::at(std::size_t family, std::uint64_t number) const {
   Candidate candidate{family, {}};
-  for (const Axis& axis : families_[family].axes) {
-    candidate.point.push_back(axis.values[number % axis.values.size()]);
-    number /= axis.values.size();
-  }
+  decode(families_[family], number, candidate.point);
   return candidate;
 }
 
 std::uint64_t Space::count_fitting(std::size_t family) const {
-  auto points = fitting_points(*this, family, size(family));
-  return static_cast<std::uint64_t>(ranges::distance(points));
+  if (size(family) <= most_visited) {
+    auto points = fitting_points(*this, family, size(family));
+    return static_cast<std::uint64_t>(ranges::distance(points));
+  }
+  Shuffled sample(*this, family, 0);
+  double fitting = 0;
+  for (std::uint64_t i = 0; i < counted_sample; ++i) fitting += sample.next(1) ? 1 : 0;
+  const auto estimate =
+      static_cast<std::uint64_t>(fitting / counted_sample * static_cast<double>(size(family)));
+  return estimate == 0 && default_of(family) ? 1 : estimate;
 }
 
 std::optional<Candidate> Space::default_of(std::size_t family) const {
@@ -89,7 +105,7 @@ std::optional<Candidate> Space::default_of(std::size_t family) const {
   for (const Candidate& candidate : fitting_points(*this, family, std::min(size(family), longest_scan))) {
     if (!nearest || distance(candidate) < distance(*nearest)) nearest = candidate;
   }
-  return nearest;
+  return nearest || size(family) <= longest_scan ? nearest : Shuffled(*this, family, 0).next();
 }
 
 std::vector<Candidate> Space::defaults() const {
@@ -102,24 +118,6 @@ std::vector<Candidate> Space::defaults() const {
     return !family.preferred || family.preferred(extent_, limits_);
   });
   return found;
-}
-
-std::vector<Candidate> Space::neighbours(const Candidate& candidate) const {
-  std::vector<Candidate> adjacent;
-  std::vector<Candidate> further;
-  const std::vector<Axis>& axes = families_[candidate.family].axes;
-  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    const std::vector<std::int64_t>& values = axes[axis].values;
-    const auto here = std::ranges::find(values, candidate.point[axis]);
-    for (auto value = values.begin(); value != values.end(); ++value) {
-      Candidate other = candidate;
-      other.point[axis] = *value;
-      if (value != here && fits(other))
-        (std::abs(value - here) == 1 ? adjacent : further).push_back(std::move(other));
-    }
-  }
-  std::ranges::move(further, std::back_inserter(adjacent));
-  return adjacent;
 }
 
 Fields Space::params(const Candidate& candidate) const {
@@ -146,21 +144,30 @@ std::optional<Candidate> Space::find(const std::string& kernel, const Fields& pa
 }
 
 Shuffled::Shuffled(const Space& space, std::size_t family, std::uint64_t seed)
-    : space_(&space), family_(family), size_(space.size(family)), left_(size_) {
-  if (size_ == 0) return;
-  // Any step with no factor in common with the size visits every number. One near the golden section spreads
-  // them.
+    : space_(&space), family_(family), size_(space.size(family)) {
   Random random(seed * 1000003 + family);
-  position_ = random.bits() % size_;
-  step_ = static_cast<std::uint64_t>(static_cast<double>(size_) * 0.58) + random.bits() % (size_ / 16 + 1);
-  while (std::gcd(step_, size_) != 1) ++step_;
+  for (std::uint64_t& key : keys_) key = random.bits();
 }
 
-std::optional<Candidate> Shuffled::next() {
-  while (left_ > 0) {
-    --left_;
-    position_ = (position_ + step_) % size_;
-    if (Candidate candidate = space_->at(family_, position_); space_->fits(candidate)) return candidate;
+// Each round permutes the numbers below a power of two. Going on until the result is below the size leaves a
+// permutation of those.
+std::uint64_t Shuffled::scrambled(std::uint64_t number) const {
+  const std::uint64_t mask = std::bit_ceil(size_) - 1;
+  const int shift = std::popcount(mask) / 2 + 1;
+  do {
+    for (const std::uint64_t key : keys_) {
+      number = (number * (key | 1) + (key >> 32)) & mask;
+      number ^= number >> shift;
+    }
+  } while (number >= size_);
+  return number;
+}
+
+std::optional<Candidate> Shuffled::next(std::uint64_t patience) {
+  Candidate candidate{family_, {}};
+  for (; visited_ < size_ && patience > 0; --patience) {
+    decode(space_->families()[family_], scrambled(visited_++), candidate.point);
+    if (space_->fits(candidate)) return candidate;
   }
   return std::nullopt;
 }

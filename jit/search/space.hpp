@@ -2,6 +2,7 @@
 // and never listed, so a space's size costs nothing until it is counted.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -17,6 +18,9 @@ using kiln::Candidate;
 
 class Space {
  public:
+  // No step looks at more of a family's points than this.
+  static constexpr std::uint64_t most_visited = std::uint64_t{1} << 24;
+
   // `families` must outlive it.
   Space(std::span<const Family> families, std::int64_t extent, const DeviceLimits& limits);
 
@@ -31,13 +35,11 @@ class Space {
   // Of all of a family's points, whether they fit or not.
   [[nodiscard]] std::uint64_t size(std::size_t family) const;
   [[nodiscard]] Candidate at(std::size_t family, std::uint64_t number) const;
-  // Estimated from a sample if the family has over 2^24 points.
+  // Estimated from a sample if the family has more than `most_visited` points.
   [[nodiscard]] std::uint64_t count_fitting(std::size_t family) const;
 
   // Each family's default, in order of preference: its start, or the nearest point to that which fits.
   [[nodiscard]] std::vector<Candidate> defaults() const;
-  // The fitting points that differ in one axis, those with an adjacent value first.
-  [[nodiscard]] std::vector<Candidate> neighbours(const Candidate& candidate) const;
 
   [[nodiscard]] Fields params(const Candidate& candidate) const;
   // Empty if the kernel, a parameter or one of its values is no longer there.
@@ -51,20 +53,21 @@ class Space {
   DeviceLimits limits_;
 };
 
-// Visits each fitting point of one family once, in an order that the seed decides. In a family of over 2^24
-// points, it gives up after that many in a row that do not fit.
+// Visits each fitting point of one family once, in an order that the seed decides.
 class Shuffled {
  public:
   Shuffled(const Space& space, std::size_t family, std::uint64_t seed);
-  std::optional<Candidate> next();
+  // Gives up for now after `patience` points that do not fit.
+  std::optional<Candidate> next(std::uint64_t patience = Space::most_visited);
 
  private:
+  [[nodiscard]] std::uint64_t scrambled(std::uint64_t number) const;
+
   const Space* space_;
   std::size_t family_;
   std::uint64_t size_;
-  std::uint64_t left_;
-  std::uint64_t position_ = 0;
-  std::uint64_t step_ = 1;
+  std::uint64_t visited_ = 0;
+  std::array<std::uint64_t, 4> keys_{};
 };
 
 }  // namespace kiln::detail

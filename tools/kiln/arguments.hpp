@@ -41,6 +41,9 @@ struct Arguments {
   std::optional<std::string> tensor;
   std::optional<std::string> input;
   std::optional<std::string> output;
+  std::optional<std::string> format;
+  int seeds = 1;
+  std::vector<std::string> priors;
 
   std::optional<std::string> gpu;
   GpuFigures gpu_figures;

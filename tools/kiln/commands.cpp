@@ -67,6 +67,15 @@ constexpr auto all = std::to_array<Command>({
      "The context is 128 unless it is given. It tunes only if --budget or --trials asks.\n\n"
      "Example:\n  kiln profile --model qwen2.5-0.5b --quant q4_k_m --trace step.json",
      profile_command},
+    {"export", "WORK --format t4", "Write the cached trials for other tools", "WORK --format --out",
+     "With no --out, the file goes to standard output. With no --device, it holds every device's trials.\n\n"
+     "Example:\n  kiln export --op matmul --quant q4_k --format t4 --out trials.json",
+     export_command},
+    {"replay", "FILE", "Run the search on a recorded space", "--seeds --prior",
+     "FILE is CSV, a Kernel Tuner cache, T4 or KTT's JSON, plain or gzipped. --trials is 100 unless given,\n"
+     "and --objective may name any measurement in the file.\n\n"
+     "Example:\n  kiln replay convolution-a100.csv.gz --trials 50 --seeds 10",
+     replay_command},
     {"cache", "ACTION [PATH...]", "Look after a cache or a bundle", "WORK --out", cache_help, cache_command},
 });
 

@@ -24,6 +24,8 @@ int space_command(const Arguments& arguments);
 int tune_command(const Arguments& arguments);
 int verify_command(const Arguments& arguments);
 int run_command(const Arguments& arguments);
+int replay_command(const Arguments& arguments);
+int export_command(const Arguments& arguments);
 int prebuild_command(const Arguments& arguments);
 int advise_command(const Arguments& arguments);
 int train_command(const Arguments& arguments);

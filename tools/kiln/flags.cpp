@@ -1,4 +1,5 @@
 #include "tools/kiln/flags.hpp"
+#include "kiln/strategy.hpp"
 
 #include <array>
 #include <cmath>
@@ -14,6 +15,7 @@ using enum FlagGroup;
 using Text = const std::string&;
 
 constexpr std::uint64_t max_int = std::numeric_limits<int>::max();
+constexpr std::uint64_t max_seeds = 100'000;
 constexpr std::uint64_t max_threads = 4096;
 
 template <class T>
@@ -68,6 +70,10 @@ constexpr auto all = std::to_array<Flag>({
      }},
     {"--seed", "N", common, "For the search and its data. Default: 1",
      [](Arguments& a, Text v) { a.options.seed = parse_count("--seed", v, 0, UINT64_MAX); }},
+    {"--strategy", "NAME", common, "Of the search: bayesian (default), genetic, random or exhaustive",
+     [](Arguments& a, Text v) {
+       a.options.strategy = strategy_names()[match_name(v, strategy_names(), "strategy")];
+     }},
     {"--objective", "NAME", common, "What to optimize: time (default), error or energy",
      [](Arguments& a, Text v) { a.options.objective = filled("--objective", v); }},
     {"--maximize", "", common, "Seek the objective's largest value",
@@ -105,6 +111,12 @@ constexpr auto all = std::to_array<Flag>({
     {"--no-mpi", "", own, "Under mpirun, let each rank work on its own",
      [](Arguments& a, Text) { a.no_mpi = true; }},
     {"--out", "PATH", own, "Where to write", [](Arguments& a, Text v) { a.out = filled("--out", v); }},
+    {"--format", "NAME", own, "t4: the Open Autotuning Results Schema",
+     [](Arguments& a, Text v) { a.format = v; }},
+    {"--seeds", "S", own, "How many searches to run, with the seeds from --seed on. Default: 1",
+     [](Arguments& a, Text v) { a.seeds = static_cast<int>(parse_count("--seeds", v, 1, max_seeds)); }},
+    {"--prior", "FILE", own, "A recording of the same kernel on another device or shape; may be repeated",
+     [](Arguments& a, Text v) { a.priors.push_back(filled("--prior", v)); }},
     {"--tensor", "NAME", own, "The weights: a matrix in the file",
      [](Arguments& a, Text v) { a.tensor = v; }},
     {"--input", "X", own, "The activations", [](Arguments& a, Text v) { a.input = filled("--input", v); }},

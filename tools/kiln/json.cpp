@@ -168,6 +168,32 @@ std::string run_json(const DeviceInfo& device, int compiled, const Fields& shape
                   {"source", to_string(ran ? result->source : Origin::built_in)}});
 }
 
+std::string replay_json(const Recording& recording, const ReplayOptions& options, const Replay& replay) {
+  const auto row_of = [&](std::size_t row) {
+    return Json{{"row", row},
+                {"params", object_of(recording.params(row))},
+                {"value", or_null(recording.trials[row].value)}};
+  };
+  const auto run_of = [&](const ReplayRun& run) {
+    return Json{{"seed", run.seed},
+                {"fraction_of_optimum", run.fraction_of_optimum},
+                {"best", run.best ? row_of(*run.best) : Json()},
+                {"tried", run.tried}};
+  };
+  return text_of({{"fraction_of_optimum", replay.fraction_of_optimum},
+                  {"strategy", options.strategy},
+                  {"objective", recording.objective},
+                  {"unit", recording.unit},
+                  {"rows", recording.trials.size()},
+                  {"failed", recording.failures()},
+                  {"optimum", row_of(replay.optimum)},
+                  {"runs", array_of(replay.runs, run_of)}});
+}
+
+std::string export_json(std::size_t problems, std::size_t trials) {
+  return text_of({{"problems", problems}, {"trials", trials}});
+}
+
 std::string prebuild_json(const Prebuilt& prebuilt, const Model& model) {
   return text_of(
       {{"variants", prebuilt.variants}, {"bytes", prebuilt.bytes}, {"skipped", skipped_of(model)}});

@@ -10,6 +10,7 @@
 #include "kiln/device.hpp"
 #include "kiln/model.hpp"
 #include "kiln/prebuild.hpp"
+#include "kiln/replay.hpp"
 #include "kiln/result.hpp"
 #include "kiln/space.hpp"
 
@@ -55,6 +56,8 @@ std::string tune_json(const std::vector<TeamResults>& teams, int compiled, const
 std::string verify_json(const DeviceInfo& device, const Verified& verified, const Model& model);
 // `result` is null if nothing was launched.
 std::string run_json(const DeviceInfo& device, int compiled, const Fields& shape, const Result* result);
+std::string replay_json(const Recording& recording, const ReplayOptions& options, const Replay& replay);
+std::string export_json(std::size_t problems, std::size_t trials);
 std::string prebuild_json(const Prebuilt& prebuilt, const Model& model);
 
 std::string records_json(const std::vector<CacheRecord>& records, bool with_trials);

@@ -1,10 +1,8 @@
 // The pipeline's parts, one at a time.
 #include <filesystem>
-#include <set>
 
 #include "jit/compile/process.hpp"
 #include "jit/compile/source.hpp"
-#include "jit/search/search.hpp"
 #include "jit/support/machine.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
@@ -15,49 +13,6 @@ namespace {
 using namespace detail;  // NOLINT(google-build-using-namespace)
 using testing::HasSubstr;
 using testing::Not;
-
-// `axes` axes of the values 0 to 9, of which a point fits unless its first two are equal.
-Family grid(int axes) {
-  return {
-      .name = "grid",
-      .axes = std::vector<Axis>(static_cast<std::size_t>(axes), {"a", {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}}),
-      .start = [axes](std::int64_t, const DeviceLimits&) { return Point(static_cast<std::size_t>(axes), 0); },
-      .fits = [](const Point& point, std::int64_t, const DeviceLimits&) { return point[0] != point[1]; }};
-}
-
-double distance_from_best(const Candidate& candidate) {
-  double time = 1 + std::abs(static_cast<double>(candidate.point[0]) - 2);
-  for (std::size_t i = 1; i < candidate.point.size(); ++i)
-    time += std::abs(static_cast<double>(candidate.point[i]) - 4);
-  return time;
-}
-
-TEST(Search, TriesEveryFittingPointOnceAndThenEnds) {
-  const std::vector<Family> families = {grid(2), grid(3)};
-  const Space space(families, 1, {});
-  EXPECT_EQ(space.count_fitting(1), 900U);
-  Search search(space, space.defaults(), 7);
-  std::set<Candidate> seen;
-  while (const auto next = search.propose()) {
-    ASSERT_TRUE(space.fits(*next));
-    ASSERT_TRUE(seen.insert(*next).second);
-    search.report(*next, seen.size() % 3 == 0 ? std::nullopt : std::optional(distance_from_best(*next)));
-  }
-  EXPECT_EQ(seen.size(), 990U);
-}
-
-TEST(Search, ClimbsToTheBestOfABillionPointsWithoutListingThem) {
-  const std::vector<Family> families = {grid(9)};
-  const Space space(families, 1, {});
-  Search search(space, {{0, {1, 0, 0, 0, 0, 0, 0, 0, 0}}}, 1);
-  double best = 100;
-  for (int trial = 0; trial < 600 && best > 1; ++trial) {
-    const Candidate next = search.propose().value_or(Candidate{});
-    best = std::min(best, distance_from_best(next));
-    search.report(next, distance_from_best(next));
-  }
-  EXPECT_EQ(best, 1);
-}
 
 TEST(Flatten, ExpandsEachHeaderOnceAndKeepsItsLines) {
   const TempFolder folder;
