@@ -11,6 +11,7 @@ if(NOT CMAKE_CROSSCOMPILING)
   set_source_files_properties(peaks.cpp PROPERTIES COMPILE_OPTIONS "-march=native;-O2")
 endif()
 
+add_subdirectory(launch)
 add_subdirectory(ops)
 
 file(GLOB sources CONFIGURE_DEPENDS sass/*.cpp)

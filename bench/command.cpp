@@ -25,16 +25,16 @@ std::string lower_case(std::string text) {
 void check_flags(const Settings& settings) {
   if (settings.in_place && settings.benchmark != "matvec" && settings.benchmark != "quant")
     throw Error(ErrorKind::invalid_input, "--in-place is only for the benchmarks matvec and quant");
-  if (settings.budget_s && settings.benchmark == "advisor")
-    throw Error(ErrorKind::invalid_input, "the benchmark advisor takes no --budget");
+  if (settings.budget_s && (settings.benchmark == "advisor" || settings.benchmark == "launch"))
+    throw Error(ErrorKind::invalid_input, "the benchmark " + settings.benchmark + " takes no --budget");
   if (settings.budget_s && settings.benchmark == "sass")
     throw Error(ErrorKind::invalid_input, "--budget is for the timed benchmarks; sass tunes nothing");
   if (settings.budget_s && (!std::isfinite(*settings.budget_s) || *settings.budget_s < 0))
     throw Error(ErrorKind::invalid_input, "--budget takes a number of seconds, 0 or more");
   if (!settings.recordings.empty() && settings.benchmark != "search")
     throw Error(ErrorKind::invalid_input, "--recordings is only for the benchmark search");
-  if (settings.stand_in && settings.benchmark != "gpu")
-    throw Error(ErrorKind::invalid_input, "--stand-in is only for the benchmark gpu");
+  if (settings.stand_in && settings.benchmark != "gpu" && settings.benchmark != "launch")
+    throw Error(ErrorKind::invalid_input, "--stand-in is only for the benchmarks gpu and launch");
 }
 
 int run(int argc, char** argv, const std::function<std::string(const Settings&)>& benchmark) {
@@ -43,8 +43,8 @@ int run(int argc, char** argv, const std::function<std::string(const Settings&)>
   CLI::App app("Sets kiln beside its peers.", "bench/run");
   app.add_option("benchmark", settings.benchmark)
       ->required()
-      ->check(
-          CLI::IsMember({"matvec", "quant", "ops", "gpu", "sass", "compile", "trust", "search", "advisor"}));
+      ->check(CLI::IsMember(
+          {"matvec", "quant", "ops", "gpu", "sass", "compile", "trust", "search", "advisor", "launch"}));
   app.add_option("--filter", filter);
   app.add_option("--cache", settings.cache)->take_last();
   app.add_option("--peers", settings.peers)->take_last();

@@ -24,6 +24,7 @@ add_custom_command(
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/built_in/variants.cpp$")
+list(FILTER sources EXCLUDE REGEX "/worker/main.cpp$")
 add_library(kiln STATIC ${sources} embedded.cpp)
 add_library(kiln::kiln ALIAS kiln)
 include(advisor/tables.cmake)
@@ -46,3 +47,19 @@ set_source_files_properties(search/gaussian_process.cpp PROPERTIES COMPILE_OPTIO
 # Where tools/setup puts NVRTC on a machine that has none.
 set_source_files_properties(compile/nvrtc_library.cpp PROPERTIES COMPILE_DEFINITIONS
                                                                  KILN_DEPS_DIR="${PROJECT_BINARY_DIR}/deps")
+
+# The worker, and where the library looks for it.
+include(GNUInstallDirs)
+add_executable(kiln_worker worker/main.cpp)
+target_link_libraries(kiln_worker PRIVATE kiln::kiln)
+set_target_properties(kiln_worker PROPERTIES OUTPUT_NAME kiln-worker RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS kiln_worker)
+set_source_files_properties(
+  worker/program.cpp PROPERTIES COMPILE_DEFINITIONS
+  "KILN_BUILD_FOLDER=\"${PROJECT_BINARY_DIR}\";KILN_INSTALL_FOLDER=\"${CMAKE_INSTALL_FULL_BINDIR}\"")
+set_source_files_properties(worker/wire.cpp PROPERTIES COMPILE_DEFINITIONS KILN_VERSION="${PROJECT_VERSION}")
+if(KILN_SANITIZE STREQUAL "thread")
+  # It would lose track of the stack at each switch of fibers.
+  file(GLOB emulator device/emulator/*.cpp)
+  set_source_files_properties(${emulator} PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()

@@ -16,6 +16,7 @@ function(kiln_add_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
   add_executable(${name} ${sources} ${ARGN})
   target_link_libraries(${name} PRIVATE kiln_test_support)
+  add_dependencies(${name} kiln_worker)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 endfunction()
 

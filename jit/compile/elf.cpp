@@ -1,5 +1,7 @@
 #include "jit/compile/elf.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "kiln/error.hpp"
@@ -35,6 +37,23 @@ std::string_view name_at(std::string_view table, std::uint32_t offset) {
   const std::size_t end = rest.find('\0');
   if (end == std::string_view::npos) refuse("a name has no end");
   return rest.substr(0, end);
+}
+
+std::string build_id_in(std::string_view notes) {
+  const auto padded = [](std::size_t bytes) { return (bytes + 3) / 4 * 4; };
+  while (notes.size() >= sizeof(Elf64_Nhdr)) {
+    const auto note = read<Elf64_Nhdr>(notes, 0);
+    const std::size_t value = sizeof note + padded(note.n_namesz);
+    const std::size_t next = value + padded(note.n_descsz);
+    if (next > notes.size()) break;
+    if (note.n_type == NT_GNU_BUILD_ID) {
+      std::string id;
+      for (const unsigned char byte : notes.substr(value, note.n_descsz)) id += fmt::format("{:02x}", byte);
+      return id;
+    }
+    notes.remove_prefix(next);
+  }
+  return {};
 }
 
 File::File(std::string_view image) {

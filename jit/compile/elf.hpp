@@ -22,6 +22,9 @@ T read(std::string_view bytes, std::uint64_t offset) {
   return value;
 }
 
+// The GNU build id among these notes, in hexadecimal; empty if there is none.
+std::string build_id_in(std::string_view notes);
+
 struct Section {
   Elf64_Shdr header;
   std::string_view name;

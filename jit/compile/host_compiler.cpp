@@ -11,6 +11,7 @@
 #include <optional>
 #include <sstream>
 
+#include "jit/compile/gcc_build.hpp"
 #include "jit/compile/process.hpp"
 #include "jit/compile/scratch.hpp"
 #include "kiln/error.hpp"
@@ -59,6 +60,7 @@ Words find_command() {
 
 // The version, vendor, target and configuration, without the lines that say where it is installed.
 std::string exact_build(const Words& command) {
+  if (auto known = command.size() == 1 ? gcc_build(command.front()) : std::nullopt) return *known;
   const Outcome outcome = run_process(command + Words{"-v"}, {}, std::chrono::seconds(20));
   if (!outcome.succeeded || outcome.output.find("version") == std::string::npos) {
     throw Error(

@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <set>
 #include <span>
 #include <sstream>
 
+#include "jit/compile/elf.hpp"
 #include "jit/support/hash.hpp"
 #include "kiln/error.hpp"
 
@@ -75,21 +75,6 @@ const link_map& map_of(void* library) {
   return *map;
 }
 
-std::string build_id_in(std::span<const unsigned char> notes) {
-  const auto padded = [](std::size_t bytes) { return (bytes + 3) / 4 * 4; };
-  while (notes.size() >= sizeof(Elf64_Nhdr)) {
-    Elf64_Nhdr note;
-    std::memcpy(&note, notes.data(), sizeof note);
-    const std::size_t value = sizeof note + padded(note.n_namesz);
-    const std::size_t next = value + padded(note.n_descsz);
-    if (next > notes.size()) break;
-    if (note.n_type == NT_GNU_BUILD_ID)
-      return fmt::format("{:02x}", fmt::join(notes.subspan(value, note.n_descsz), ""));
-    notes = notes.subspan(next);
-  }
-  return {};
-}
-
 // The GNU build id of a loaded library, or else the hash of its file.
 std::string build_of(void* library) {
   struct Query {
@@ -103,8 +88,8 @@ std::string build_of(void* library) {
         for (const Elf64_Phdr& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
           if (segment.p_type != PT_NOTE || !id.empty()) continue;
           // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
-          id = build_id_in(
-              {reinterpret_cast<const unsigned char*>(map->l_addr + segment.p_vaddr), segment.p_memsz});
+          const auto* notes = reinterpret_cast<const char*>(map->l_addr + segment.p_vaddr);
+          id = elf::build_id_in({notes, segment.p_memsz});
         }
         return 1;
       },

@@ -15,6 +15,7 @@
 #include <system_error>
 #include <thread>
 
+#include "jit/support/stop.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -70,9 +71,9 @@ int spawn(pid_t& child, std::vector<std::string> command, const std::string& fol
 
 void read_output(int descriptor, Clock::time_point deadline, std::string& output) {
   std::array<char, 4096> chunk{};
-  while (Clock::now() < deadline) {
+  while (Clock::now() < deadline && !stop_requested()) {
     pollfd wanted{descriptor, POLLIN, 0};
-    if (poll(&wanted, 1, 100) <= 0) continue;
+    if (poll(&wanted, 1, 50) <= 0) continue;
     const ssize_t got = read(descriptor, chunk.data(), chunk.size());
     if (got == 0 || (got < 0 && errno != EINTR)) return;
     if (got > 0 && output.size() < kept_output) output.append(chunk.data(), static_cast<std::size_t>(got));
@@ -83,7 +84,7 @@ void wait_for(pid_t child, Clock::time_point deadline, Outcome& outcome) {
   // A host that ignores SIGCHLD takes the status away. It then stays 0, and the caller judges by the results.
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
-    if (Clock::now() >= deadline) {
+    if (Clock::now() >= deadline || stop_requested()) {
       outcome.timed_out = true;
       kill(-child, SIGKILL);
     }
@@ -114,6 +115,7 @@ std::optional<std::string> find_program(const std::string& name) {
 
 Outcome run_process(const std::vector<std::string>& command, const std::string& folder,
                     std::chrono::milliseconds limit) {
+  throw_if_stopped();
   std::array<int, 2> ends = {-1, -1};
   pid_t child = 0;
   const int error = pipe2(ends.data(), O_CLOEXEC) == 0 ? spawn(child, command, folder, ends[1]) : errno;
@@ -129,6 +131,7 @@ Outcome run_process(const std::vector<std::string>& command, const std::string& 
     throw Error(ErrorKind::unavailable,
                 fmt::format("cannot start {}: {}", command.front(), std::generic_category().message(error)));
   }
+  throw_if_stopped();
   return outcome;
 }
 

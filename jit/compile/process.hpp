@@ -19,7 +19,8 @@ struct Outcome {
 std::optional<std::string> find_program(const std::string& name);
 
 // `command[0]` is a path. At the limit the program and its children are killed. With a `folder`, it runs
-// there and keeps its temporary files there. Throws unavailable if it cannot be started.
+// there and keeps its temporary files there. Throws unavailable if it cannot be started. A stop (see
+// stop.hpp) kills it too, and throws.
 Outcome run_process(const std::vector<std::string>& command, const std::string& folder,
                     std::chrono::milliseconds limit);
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <ctime>
 #include <string>
@@ -41,6 +42,31 @@ void sweep(const fs::path& parent) {
 
 }  // namespace
 
+// A list that only grows needs no lock, which a fork could catch held.
+struct ScratchFolder::Made {
+  fs::path path;
+  std::atomic<pid_t> owner;  // 0 once it is removed; a forked child leaves it alone
+  Made* earlier = nullptr;
+
+  static inline std::atomic<Made*> latest = nullptr;
+
+  void remove() {
+    std::error_code ignored;
+    if (pid_t self = getpid(); owner.compare_exchange_strong(self, 0)) fs::remove_all(path, ignored);
+  }
+
+  // exit() destroys no tuner on the stack or the heap.
+  static Made* add(const fs::path& path) {
+    [[maybe_unused]] static const int registered = std::atexit([] {
+      for (Made* made = latest; made != nullptr; made = made->earlier) made->remove();
+    });
+    auto* made = new Made{path, getpid()};
+    while (!latest.compare_exchange_weak(made->earlier, made)) {
+    }
+    return made;
+  }
+};
+
 ScratchFolder::ScratchFolder() {
   for (const char* parent :
        {static_cast<const char*>(std::getenv("TMPDIR")), "/tmp", "/var/tmp", "/dev/shm"}) {
@@ -48,6 +74,7 @@ ScratchFolder::ScratchFolder() {
     std::string name = (fs::absolute(parent) / prefix).string() + "XXXXXX";
     if (mkdtemp(name.data()) == nullptr) continue;
     path_ = name;
+    made_ = Made::add(path_);
     lock_ = open_folder(path_);
     flock(lock_, LOCK_SH);
     sweep(parent);
@@ -58,8 +85,7 @@ ScratchFolder::ScratchFolder() {
 }
 
 ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  made_->remove();
   close(lock_);
 }
 

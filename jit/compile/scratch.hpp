@@ -1,7 +1,10 @@
-// A private temporary folder that goes with its owner. Those that killed processes left are swept away.
+// A private temporary folder that goes with its owner, or at exit. Those that killed processes left are swept
+// away.
 #pragma once
 
 #include <filesystem>
+
+#include "jit/support/stop.hpp"
 
 namespace kiln::detail {
 
@@ -16,6 +19,10 @@ class ScratchFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
  private:
+  struct Made;
+
+  NeedsCleanup needs_cleanup_;
+  Made* made_ = nullptr;
   std::filesystem::path path_;
   int lock_ = -1;
 };

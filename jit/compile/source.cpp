@@ -215,10 +215,7 @@ std::string flatten(const std::vector<std::string>& headers, const std::vector<s
 }
 
 std::string family_source(const Family& family, const std::vector<std::string>& include_dirs) {
-  std::vector<std::string> headers = family.headers;
-  headers.insert(headers.begin(), family.runs_on == DeviceKind::gpu ? "kernel_templates/gpu/entry.cuh"
-                                                                    : "kernel_templates/cpu/entry.hpp");
-  return flatten(headers, include_dirs);
+  return flatten(headers_of(family), include_dirs);
 }
 
 std::string variant_exports(const Family& family, const Point& point, int stages) {

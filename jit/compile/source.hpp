@@ -14,6 +14,14 @@ namespace kiln::detail {
 // left to the compiler. Throws invalid_input for a missing header, or past 64 levels or 16 MiB.
 std::string flatten(const std::vector<std::string>& headers, const std::vector<std::string>& include_dirs);
 
+// What a variant of the family includes.
+inline std::vector<std::string> headers_of(const Family& family) {
+  std::vector<std::string> headers(1, family.runs_on == DeviceKind::gpu ? "kernel_templates/gpu/entry.cuh"
+                                                                        : "kernel_templates/cpu/entry.hpp");
+  for (const std::string& header : family.headers) headers.push_back(header);
+  return headers;
+}
+
 // The part that all of a family's variants share.
 std::string family_source(const Family& family, const std::vector<std::string>& include_dirs);
 // What follows it for one variant.

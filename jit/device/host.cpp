@@ -14,23 +14,27 @@
 namespace kiln::detail {
 namespace {
 
+// Between two zones that trap, so that a variant which runs far past an array damages nothing else.
 class MappedMemory final : public Memory {
  public:
   explicit MappedMemory(std::size_t bytes)
-      : bytes_(std::max<std::size_t>(bytes, 1)),
-        data_(mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
-    if (data_ == MAP_FAILED)
-      throw Error(ErrorKind::out_of_memory, fmt::format("out of memory for {} bytes", bytes));
+      : bytes_(std::min(bytes, SIZE_MAX / 2) + 2 * zone_bytes),
+        start_(mmap(nullptr, bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    if (start_ != MAP_FAILED && mprotect(data(), bytes, PROT_READ | PROT_WRITE) == 0) return;
+    if (start_ != MAP_FAILED) munmap(start_, bytes_);
+    throw Error(ErrorKind::out_of_memory, fmt::format("out of memory for {} bytes", bytes));
   }
   MappedMemory(const MappedMemory&) = delete;
   MappedMemory& operator=(const MappedMemory&) = delete;
-  ~MappedMemory() override { munmap(data_, bytes_); }
+  ~MappedMemory() override { munmap(start_, bytes_); }
 
-  [[nodiscard]] std::byte* data() const override { return static_cast<std::byte*>(data_); }
+  [[nodiscard]] std::byte* data() const override { return static_cast<std::byte*>(start_) + zone_bytes; }
 
  private:
+  static constexpr std::size_t zone_bytes = std::size_t{2} << 20;  // keeps huge pages aligned
+
   std::size_t bytes_;
-  void* data_;
+  void* start_;
 };
 
 std::string path_of(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }

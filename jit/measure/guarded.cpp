@@ -1,7 +1,6 @@
 #include "jit/measure/guarded.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "kiln/error.hpp"
 
@@ -9,6 +8,7 @@ namespace kiln::detail {
 namespace {
 
 constexpr std::size_t guard_bytes = 512;
+constexpr std::size_t page_bytes = 4096;
 constexpr std::byte nan_byte{0xFF};  // a NaN in F32, F16 and BF16
 
 // Extends the first `filled` bytes to `bytes`, doubling them each time.
@@ -19,7 +19,10 @@ void repeat(Device& device, std::byte* data, std::size_t filled, std::size_t byt
 }  // namespace
 
 GuardedArray::GuardedArray(Device& device, const Array& array, std::size_t copies)
-    : device_(&device), array_(&array), memory_(device.allocate(footprint(array) * copies)) {
+    : device_(&device),
+      array_(&array),
+      room_(copies > 1 ? footprint(array) : (footprint(array) / page_bytes + 2) * page_bytes),
+      memory_(device.allocate(room_ * copies)) {
   reset();
   repeat(device, memory_->data(), footprint(array), footprint(array) * copies);
 }
@@ -38,7 +41,7 @@ void GuardedArray::point(Bytes& call, std::size_t copy) const {
 }
 
 void GuardedArray::reset() const {
-  device_->fill(memory_->data(), nan_byte, footprint(*array_));
+  device_->fill(memory_->data(), nan_byte, room_);
   const std::size_t given = std::min(array_->pattern.size(), array_->bytes);
   if (given == 0) return;
   device_->write(data(), array_->pattern.data(), given);
@@ -52,9 +55,10 @@ Bytes GuardedArray::read() const {
 }
 
 void GuardedArray::check_guards() const {
-  std::array<std::byte, 2 * guard_bytes> guards{};
-  device_->read(guards.data(), data() - guard_bytes, guard_bytes);
-  device_->read(guards.data() + guard_bytes, data() + array_->bytes, guard_bytes);
+  const std::size_t before = guard_bytes + array_->misalignment;
+  Bytes guards(room_ - array_->bytes);
+  device_->read(guards.data(), memory_->data(), before);
+  device_->read(guards.data() + before, data() + array_->bytes, guards.size() - before);
   if (std::ranges::count(guards, nan_byte) != std::ssize(guards)) {
     throw Error(ErrorKind::bad_variant, "it wrote outside " + array_->name);
   }

@@ -32,6 +32,7 @@ class GuardedArray {
  private:
   Device* device_;
   const Array* array_;
+  std::size_t room_;  // of a copy with its guards; the guard after an only copy runs to the end of a page
   std::unique_ptr<Memory> memory_;
 };
 

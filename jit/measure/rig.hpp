@@ -17,6 +17,7 @@ struct Image {
   std::string key;  // a hash of the bytes
   Bytes bytes;
   Plan plan;
+  std::string code = {};  // its C++ type, which is the same however it was compiled
   std::shared_ptr<const Module> loaded = {};
 };
 

@@ -93,7 +93,8 @@ std::optional<double> memory_quota(const std::string& root) { return tightest_li
 
 int usable_cpus() {
   const auto allowed = static_cast<double>(allowed_cpus().size());
-  return std::max(1, static_cast<int>(std::min(allowed, cpu_quota().value_or(allowed))));
+  static const std::optional<double> quota = cpu_quota();  // reading it takes a tenth of a warm prepare
+  return std::max(1, static_cast<int>(std::min(allowed, quota.value_or(allowed))));
 }
 
 std::string cpu_name() {

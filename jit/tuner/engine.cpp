@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "jit/measure/local_rig.hpp"
 #include "jit/search/search.hpp"
 #include "jit/support/hash.hpp"
 #include "jit/support/machine.hpp"
 #include "jit/support/stop.hpp"
+#include "jit/tuner/background.hpp"
+#include "jit/worker/program.hpp"
+#include "jit/worker/supervisor.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -33,7 +35,7 @@ Runnable not_loaded(const Space& space, const Candidate& candidate, const Bytes&
   };
   const std::string key = hash_text({reinterpret_cast<const char*>(binary.data()), binary.size()});
   return {nullptr, std::move(plan), family.precision,
-          std::make_shared<Image>(Image{key, binary, space.plan(candidate)})};
+          std::make_shared<Image>(Image{key, binary, space.plan(candidate), family.code(candidate.point)})};
 }
 
 }  // namespace
@@ -52,6 +54,7 @@ void check_options(const Options& options) {
   require(options.wait_s >= 0, "wait_s must be 0 seconds or more");
   require(options.streams >= 0 && options.streams <= 1024, "streams must lie between 0 and 1024");
   require(options.trial_limit_s > 0, "trial_limit_s must be above 0");
+  if (options.worker) find_worker(options.worker);
   if (!options.own_strategy) check_strategy(options.strategy);
 }
 
@@ -64,6 +67,38 @@ Engine::Engine(Options options, std::shared_ptr<Shared> shared)
       device_(shared_->device),
       backend_(find_backend(device_->info().backend)),
       why_no_compiler_(options_.compile ? "" : "compiling is turned off") {}
+
+Engine::~Engine() {
+  if (process_ != getpid()) leave_to_parent();
+}
+
+// Their threads are not in this process, and their files and children are still the parent's.
+void Engine::leave_to_parent() {
+  // NOLINTBEGIN(bugprone-unused-return-value)
+  background_.release();
+  compiler_.release();
+  supervisor_.release();
+  // NOLINTEND(bugprone-unused-return-value)
+}
+
+std::unique_lock<std::mutex> Engine::lock() {
+  if (process_ == getpid()) return std::unique_lock(mutex_);
+  if (device_->is_asynchronous()) {
+    throw Error(ErrorKind::failed,
+                "a GPU does not work in a child forked after its parent used it; start the child with exec");
+  }
+  std::unique_lock held(mutex_, std::try_to_lock);
+  if (!held || (background_ && !background_->is_idle()))
+    throw Error(ErrorKind::failed, "this tuner was at work when the process forked; make a new Tuner here");
+  leave_to_parent();
+  process_ = getpid();
+  return held;
+}
+
+Background& Engine::background() {
+  if (!background_) background_ = std::make_unique<Background>(sibling());
+  return *background_;
+}
 
 void Engine::log(LogLevel level, const std::string& message) const {
   if (options_.log) options_.log(level, message);
@@ -114,7 +149,19 @@ Runnable Engine::load_built(const Workshop& workshop, const Space& space, const 
   return not_loaded(space, candidate, binary.bytes);
 }
 
-std::unique_ptr<Rig> Engine::make_rig(const Workshop& workshop, std::int64_t extent, bool cold) const {
+// All that a crash may be due to, apart from the variant's own type and plan.
+std::string Engine::contract_of(Workshop& workshop) {
+  const Task& task = workshop.task();
+  std::string text = fmt::format("{}|{}|{}|{}", task.contract, workshop.workspace_bytes(7),
+                                 device_->info().target, compiler() != nullptr ? compiler_->identity() : "");
+  try {
+    text += workshop.source_hash();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a serving machine may lack a user's headers
+  }
+  return text;
+}
+
+std::unique_ptr<Rig> Engine::make_rig(Workshop& workshop, std::int64_t extent, bool cold) {
   const Task& task = workshop.task();
   // Activations and outputs are also held on the host, twice over while they are made and compared.
   const Cost cost = task.cost(extent);
@@ -125,17 +172,22 @@ std::unique_ptr<Rig> Engine::make_rig(const Workshop& workshop, std::int64_t ext
                 fmt::format("testing {} needs {:.1f} GB, but the device has {:.1f} GB",
                             describe(task, extent), needed / 1e9, static_cast<double>(*memory) / 1e9));
   }
-  std::shared_ptr<const Workload> workload;
+  if (!supervisor_) {
+    const std::filesystem::path cache = store().writable_folder();
+    supervisor_ = std::make_unique<Supervisor>(options_, *device_, cache.empty() ? cache : cache / "journal");
+  }
+  Staging staging{[&task, extent, seed = options_.seed] { return task.workload(extent, seed); },
+                  workshop.workspace_bytes(extent), cold, cost, contract_of(workshop)};
   try {
-    workload = std::make_shared<Workload>(task.workload(extent, options_.seed));
-    return std::make_unique<LocalRig>(*device_, workload, workshop.workspace_bytes(extent), cold);
+    return supervisor_->make_rig(staging);
   } catch (const std::bad_alloc&) {
     throw Error(ErrorKind::out_of_memory,
                 "out of host memory for the test data of " + describe(task, extent));
   } catch (const Error& error) {
     if (!cold || error.kind() != ErrorKind::out_of_memory) throw;
   }
-  auto rig = std::make_unique<LocalRig>(*device_, workload, workshop.workspace_bytes(extent), false);
+  staging.cold = false;
+  auto rig = supervisor_->make_rig(staging);
   log(LogLevel::warning,
       describe(task, extent) +
           ": too little free memory to keep the weights out of cache; timing with one copy");

@@ -1,6 +1,8 @@
 // What a Tuner owns: its device, compiler, cache and bundles.
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -22,6 +24,9 @@ namespace kiln::detail {
 // Throws invalid_input for a setting out of range.
 void check_options(const Options& options);
 
+class Background;
+class Supervisor;
+
 class Engine {
  public:
   // What a tuner and its background search have in common. All of it is safe from any thread.
@@ -36,6 +41,9 @@ class Engine {
   };
 
   explicit Engine(Options options, std::shared_ptr<Shared> shared = {});
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
 
   // One with a lock, a compiler and a worker of its own.
   [[nodiscard]] std::unique_ptr<Engine> sibling() const {
@@ -44,7 +52,10 @@ class Engine {
   [[nodiscard]] Shared& shared() const { return *shared_; }
 
   // One problem at a time: two threads that ask for the same one tune it once, and timings do not collide.
-  [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
+  // In a forked child it throws, unless the engine was at rest and can go on there.
+  [[nodiscard]] std::unique_lock<std::mutex> lock();
+  // Started at the first call. Needs the lock.
+  Background& background();
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const std::shared_ptr<Device>& device() const { return device_; }
@@ -74,9 +85,12 @@ class Engine {
                                     const Candidate& candidate) const;
 
   // Test data for one extent. With too little memory for cold weights, it warns and keeps one copy.
-  [[nodiscard]] std::unique_ptr<Rig> make_rig(const Workshop& workshop, std::int64_t extent, bool cold) const;
+  [[nodiscard]] std::unique_ptr<Rig> make_rig(Workshop& workshop, std::int64_t extent, bool cold);
 
  private:
+  void leave_to_parent();
+  [[nodiscard]] std::string contract_of(Workshop& workshop);
+
   Options options_;
   std::shared_ptr<Shared> shared_;
   std::shared_ptr<Device> device_;
@@ -85,6 +99,9 @@ class Engine {
   std::unique_ptr<Compiler> compiler_;
   std::string why_no_compiler_;
   Instruments instruments_{options_, *device_};
+  std::atomic<pid_t> process_ = getpid();
+  std::unique_ptr<Supervisor> supervisor_;
+  std::unique_ptr<Background> background_;
 };
 
 }  // namespace kiln::detail

@@ -14,14 +14,20 @@ Winner compiled_default(const Job& job) {
                         job.space.params(candidate), Origin::built_in);
 }
 
+std::optional<Winner> built_in_winner(const Job& job) {
+  const std::optional<BuiltIn> found = find_built_in(job.workshop.task(), job.key.extent, job.device());
+  if (!found) return std::nullopt;
+  Runnable runnable{job.device().adopt(found->stages), [plan = found->plan](std::int64_t) { return plan; }};
+  return job.unmeasured(std::move(runnable), found->kernel, found->params, Origin::built_in);
+}
+
 Winner built_in_default(const Stored& stored) {
   const Job& job = stored.job();
   require_defaults(job.workshop.task(), job.space);
-  if (std::optional<BuiltIn> found = find_built_in(job.workshop.task(), job.key.extent, job.device())) {
+  if (std::optional<Winner> winner = built_in_winner(job)) {
     job.warn(fmt::format("using the built-in default variant: no usable binary is stored, and {}.{}",
                          job.engine.why_no_compiler(), why_not_bundled(stored)));
-    Runnable runnable{job.device().adopt(found->stages), [plan = found->plan](std::int64_t) { return plan; }};
-    return job.unmeasured(std::move(runnable), found->kernel, found->params, Origin::built_in);
+    return std::move(*winner);
   }
   throw Error(ErrorKind::unavailable,
               fmt::format("no usable binary of {} is stored for {} ({}), and {}.{} "

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "jit/compile/batch.hpp"
+#include "jit/compile/embedded_hash.hpp"
 #include "jit/compile/machine_code.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/measure/gate.hpp"
@@ -124,7 +125,9 @@ Record Workshop::record(const Space& space, const Candidate& candidate, const Co
 std::string Workshop::source_hash() {
   std::string hashes;
   for (std::size_t family = 0; family < task_.families.size(); ++family) {
-    if (task_.families[family].runs_on == target_.limits.kind) hashes += hash_text(source_of_family(family));
+    if (task_.families[family].runs_on != target_.limits.kind) continue;
+    const std::optional<std::string> quick = embedded_hash(headers_of(task_.families[family]));
+    hashes += quick ? *quick : hash_text(source_of_family(family));
   }
   return hash_text(hashes);
 }

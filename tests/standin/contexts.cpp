@@ -1,4 +1,6 @@
 // Starting up, devices and contexts.
+#include <pthread.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
@@ -99,6 +101,12 @@ STANDIN_API cuInit(unsigned flags) {
   const auto start = [&] {
     require(flags == 0, invalid_value);
     require(setting("DEVICES", 1) > 0, no_device);
+    static bool forked = false;
+    [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] {
+      forked = true;
+      state().initialized = false;
+    });
+    require(!forked, not_initialized);
     state().initialized = true;
   };
   return serve(__func__, start, Needs::nothing);

@@ -72,6 +72,7 @@ void execute(const Function& function, const kiln::Stage& stage, const std::vect
     state().sticky = illegal_address;
     return;
   }
+  while (is_named_by("HANG", twin)) std::this_thread::yield();
   if (twin.is_last) state().clock_us += scripted_us(twin);
   if (timed || (twin.is_last && is_named_by("WRONG", twin))) return;
   kiln::DeviceLimits limits = kiln::detail::emulator_limits();

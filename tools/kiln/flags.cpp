@@ -78,6 +78,8 @@ constexpr auto all = std::to_array<Flag>({
      [](Arguments& a, Text v) { a.options.objective = filled("--objective", v); }},
     {"--maximize", "", common, "Seek the objective's largest value",
      [](Arguments& a, Text) { a.options.maximize = true; }},
+    {"--deterministic", "", common, "One variant that gives a row the same bits at any batch size",
+     [](Arguments& a, Text) { a.options.deterministic = true; }},
 
     {"--model", "NAME", work, "A built-in preset, such as qwen2.5-1.5b",
      [](Arguments& a, Text v) { a.model = v; }},

@@ -6,13 +6,13 @@
 
 #include "jit/compile/host_compiler.hpp"
 #include "jit/device/backend.hpp"
+#include "jit/device/cpu/default_executor.hpp"
 #include "jit/device/cpu/isa.hpp"
 #include "jit/device/cpu/probe.hpp"
 #include "jit/device/host.hpp"
 #include "jit/support/machine.hpp"
 #include "kiln/error.hpp"
 #include "kiln/names.hpp"
-#include "kiln/openmp.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -63,7 +63,7 @@ class CpuDevice final : public HostDevice {
               .compute_units = limits_.compute_units,
               .memory_bytes = memory_bytes(),
               .cache_bytes = cache_sizes()},
-        executor_(options.executor ? options.executor : std::make_shared<OpenMpExecutor>()) {}
+        executor_(options.executor ? options.executor : std::make_shared<DefaultExecutor>()) {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] const DeviceLimits& limits() const override { return limits_; }

@@ -91,7 +91,7 @@ void Driver::fail(int status, const std::string& doing, ErrorKind kind) const {
 }
 
 const Driver& driver() {
-  static const Driver api = load_driver();
+  static Driver api = load_driver();
   api.check(api.init(0), "start CUDA", ErrorKind::unavailable);
   if (api.version() < oldest_version) {
     throw Error(ErrorKind::unavailable,

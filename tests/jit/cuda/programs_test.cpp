@@ -131,11 +131,13 @@ TEST_F(Programs, TimesFromABusyGpuAreNotedAndTakenAgainOnceItIsIdle) {
   EXPECT_TRUE(idle["results"][0]["notes"].empty());
 }
 
-TEST_F(Programs, AFaultEndsTuningWithOneMessageAndSpoilsNoLaterRun) {
-  const Outcome outcome = run(tune_words() + Words{"--trials", "1"}, {"KILN_STANDIN_FAULT=Dp4aCode"});
-  EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, HasSubstr("until the process restarts"));
-  EXPECT_EQ(tune({"--trials", "1"}, {})["results"][0]["kernel"], "dp4a");
+TEST_F(Programs, AFaultCostsOneVariantEvenWhereOnlyTheCommandWasCopied) {
+  fs::copy(kiln_command, folder / "kiln");
+  Words words = tune_words() + Words{"--kernel", "dp4a,coalesced", "--trials", "2"};
+  words.front() = folder / "kiln";
+  const Outcome outcome = run(words, {"KILN_STANDIN_FAULT=Dp4aCode"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(nlohmann::json::parse(outcome.out)["results"][0]["kernel"], "coalesced");
 }
 
 TEST_F(Programs, ABundleServesOnlyTheGpusThatRunItsBinaries) {

@@ -1,0 +1,144 @@
+#include "jit/worker/supervisor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "jit/support/hash.hpp"
+#include "jit/support/stop.hpp"
+#include "jit/support/stopwatch.hpp"
+#include "jit/worker/program.hpp"
+#include "jit/worker/venue.hpp"
+
+namespace kiln::detail {
+namespace {
+
+constexpr double opening_limit_s = 20;
+
+// What a very poor variant may take for all of a workload's cases.
+double first_allowance_s(const Cost& cost, const Device& device) {
+  return cost.flops / (device.is_timed() ? 2.5e8 : 2.5e6) + cost.bytes / 5e7;
+}
+
+class SupervisedRig final : public Rig {
+ public:
+  SupervisedRig(Supervisor& supervisor, Staging staging)
+      : supervisor_(supervisor), staging_(std::move(staging)), venue_(open_venue()) {}
+
+  double check(const Runnable& variant) override {
+    const std::string key = key_of(variant);
+    if (const auto why = supervisor_.journal().objection(key)) throw Error(ErrorKind::bad_variant, *why);
+    const double nmse = run(variant, key, 0).nmse;
+    supervisor_.journal().acquit(key);
+    return nmse;
+  }
+
+  Lap time(const Runnable& variant, int launches) override {
+    return run(variant, key_of(variant), std::max(launches, 1)).lap;
+  }
+
+ private:
+  // The same at every extent, so that one death is enough.
+  [[nodiscard]] std::string key_of(const Runnable& variant) const {
+    const Device& device = supervisor_.device();
+    std::string text = fmt::format("{}|{}|{}|{}", variant.image ? variant.image->code : "", staging_.contract,
+                                   device.info().name, device.limits().compute_units);
+    for (const Stage& stage : variant.plan(7))
+      text += fmt::format("|{},{},{},{}", stage.grid.x, stage.grid.y, stage.block.x, stage.shared_bytes);
+    return hash_text(text);
+  }
+
+  [[nodiscard]] double allowance_s() const {
+    const double first = first_allowance_s(staging_.cost, supervisor_.device());
+    return slowest_check_s_ && supervisor_.device().is_timed() ? std::min(first, 100 * *slowest_check_s_)
+                                                               : first;
+  }
+
+  std::unique_ptr<Venue> open_venue() {
+    std::unique_ptr<Venue> venue = in_worker(supervisor_, staging_);
+    return venue ? std::move(venue) : in_process(supervisor_, staging_);
+  }
+
+  Finding run(const Runnable& variant, const std::string& key, int launches) {
+    for (int killings = 0;;) {
+      throw_if_stopped();
+      if (!venue_) venue_ = open_venue();
+      try {
+        const Stopwatch clock;
+        const Finding finding = venue_->run({variant, key, launches, allowance_s()});
+        if (launches == 0) slowest_check_s_ = std::max(slowest_check_s_.value_or(0), clock.seconds());
+        return finding;
+      } catch (const NeedsThisProcess& needs) {
+        supervisor_.warn_of_no_worker(needs.why);
+        venue_.reset();
+        venue_ = in_process(supervisor_, staging_);
+      } catch (const WorkerEnded& ended) {
+        venue_.reset();
+        if (ended.how != WorkerEnded::How::killed) condemn(variant, key, ended);
+        // Lack of memory, perhaps: so it is not remembered.
+        if (++killings == 2)
+          throw Error(ErrorKind::bad_variant, "two workers ended while they ran it (" + ended.detail + ")");
+      }
+    }
+  }
+
+  [[noreturn]] void condemn(const Runnable& variant, const std::string& key, const WorkerEnded& ended) {
+    const std::string why = ended.how == WorkerEnded::How::overdue
+                                ? fmt::format("{}, or needs over {:.3g} s (see trial_limit_s)", hung,
+                                              supervisor_.limit_s() + allowance_s())
+                                : fmt::format("{} ({})", crashed, ended.detail);
+    if (variant.image) supervisor_.journal().condemn(key, why);
+    throw Error(ErrorKind::bad_variant, why);
+  }
+
+  Supervisor& supervisor_;
+  Staging staging_;
+  std::unique_ptr<Venue> venue_;
+  std::optional<double> slowest_check_s_;
+};
+
+}  // namespace
+
+Supervisor::Supervisor(const Options& options, Device& device, const std::filesystem::path& journal_folder)
+    : options_(options),
+      device_(device),
+      journal_(journal_folder, options.trial_limit_s),
+      program_(find_worker(options.worker)) {}
+
+std::unique_ptr<Rig> Supervisor::make_rig(Staging staging) {
+  journal_.review_deaths();
+  return std::make_unique<SupervisedRig>(*this, std::move(staging));
+}
+
+std::unique_ptr<Worker> Supervisor::start_worker() {
+  if (program_.empty()) return nullptr;
+  const DeviceInfo& info = device_.info();
+  const wire::Open open{options_.device.empty() ? info.id : options_.device,
+                        device_.limits().kind == DeviceKind::cpu ? device_.limits().compute_units : 0,
+                        device_.driver_file(), info.name, info.target};
+  for (int attempt = 0;; ++attempt) {
+    try {
+      auto worker = std::make_unique<Worker>(program_);
+      const wire::Reply reply = worker->ask(open, opening_limit_s);
+      if (reply.status == wire::Reply::Status::done) return worker;
+      warn_of_no_worker(fmt::format("the worker cannot use {}: {}", info.id, reply.message()));
+      if (reply.kind == ErrorKind::out_of_memory) return nullptr;
+    } catch (const WorkerEnded& ended) {
+      if (ended.how == WorkerEnded::How::killed && attempt == 0) continue;
+      const std::string why = fmt::format("{} does not work as kiln's worker ({})", program_, ended.detail);
+      if (options_.worker) throw Error(ErrorKind::invalid_input, why);
+      warn_of_no_worker(why);
+    }
+    program_.clear();
+    return nullptr;
+  }
+}
+
+void Supervisor::warn_of_no_worker(const std::string& why) {
+  if (std::exchange(warned_, true) || !options_.log) return;
+  options_.log(LogLevel::warning,
+               "untried variants will run in this process, which a bad one can end: " + why);
+}
+
+}  // namespace kiln::detail

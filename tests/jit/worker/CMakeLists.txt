@@ -1,0 +1,7 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+kiln_add_tests(serving_tests)
+target_link_libraries(serving_tests PRIVATE OpenMP::OpenMP_CXX)
+target_link_options(serving_tests PRIVATE LINKER:--export-dynamic-symbol=trap_host_function)
+if(TARGET kiln_command)
+  add_dependencies(serving_tests kiln_command)
+endif()

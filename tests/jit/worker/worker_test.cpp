@@ -1,0 +1,158 @@
+// Variants that crash or hang: in a worker, and with only the journal.
+#include <sys/stat.h>
+
+#include "tests/jit/worker/trap.hpp"
+#include "tests/support/command.hpp"
+
+extern "C" void trap_host_function() {}
+
+namespace trap {
+namespace {
+
+using kiln::ErrorKind;
+using kiln::test::Refuses;
+using kiln::test::write_file;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Ne;
+using testing::SizeIs;
+
+using Worker = Fixture;
+
+TEST_F(Worker, BlamesEachDeadlyVariantAloneAndNeverRunsItAgain) {
+  const std::vector<std::int64_t> flaws = {bad_address, none, aborts, exits, writes_near, writes_far, slow};
+  auto why = failures(flaws, {1, 2});
+  EXPECT_EQ(why.size(), 5U);
+  EXPECT_THAT(why[bad_address], HasSubstr("it crashed"));
+  EXPECT_THAT(why[aborts], AllOf(HasSubstr("signal 6"), HasSubstr("my last words")));
+  EXPECT_THAT(why[exits], HasSubstr("exit status 0"));
+  EXPECT_THAT(why[writes_near], HasSubstr("wrote outside y"));
+  EXPECT_THAT(why[writes_far], HasSubstr("it crashed"));
+
+  EXPECT_EQ(flaw_of(tune({bad_address, aborts, none}).params), none);
+  for (const Flaw flaw : {bad_address, aborts, exits, writes_far})
+    EXPECT_THAT(runs_of(flaw), ElementsAre(Ne(getpid()))) << flaw;
+  EXPECT_EQ(warnings(), "");
+  EXPECT_TRUE(left_no_litter());
+}
+
+TEST_F(Worker, EndsAVariantThatHangsUntilTheLimitIsRaised) {
+  options.trial_limit_s = 0.15;
+  auto why = failures({spins, sleeps});
+  EXPECT_THAT(why[spins], HasSubstr("it hung"));
+  EXPECT_THAT(why[sleeps], HasSubstr("it hung"));
+  EXPECT_TRUE(is_gone(runs_of(spins).at(0)));
+  EXPECT_THAT(failures({spins})[spins], HasSubstr("not run again"));
+  EXPECT_THAT(runs_of(spins), SizeIs(1));
+  options.trial_limit_s = 0.2;
+  EXPECT_THAT(failures({spins})[spins], HasSubstr("it hung"));
+  EXPECT_THAT(runs_of(spins), SizeIs(2));
+}
+
+TEST_F(Worker, AVariantThatCrashesOnlyWhileTimedNeverWins) {
+  EXPECT_EQ(flaw_of(tune({slow, crashes_late}).params), slow);
+}
+
+TEST_F(Worker, AKillFromOutsideIsNotTheVariantsFault) {
+  write_file(folder / "kill", "");
+  EXPECT_THAT(failures({killed_on_request}), IsEmpty());
+  EXPECT_THAT(runs_of(killed_on_request), SizeIs(2));
+}
+
+TEST_F(Worker, ServesOneProblemAfterAnother) {
+  EXPECT_THAT(failures({none}, {1, 4}), IsEmpty());
+  EXPECT_THAT(runs_of(none), SizeIs(3));
+  EXPECT_TRUE(is_gone(runs_of(none).back()));
+}
+
+TEST_F(Worker, DiesWithItsParent) {
+  options.trial_limit_s = 1000;
+  const pid_t parent = start_child([&] { tune({sleeps}); });
+  EXPECT_TRUE(has_started(sleeps));
+  kill(parent, SIGKILL);
+  EXPECT_EQ(status_of(parent), 128 + SIGKILL);
+  EXPECT_TRUE(eventually([&] { return is_gone(runs_of(sleeps).at(0)); }));
+}
+
+TEST_F(Worker, WorksForAHostThatIgnoresItsChildren) {
+  EXPECT_EQ(in_child([&] {
+              signal(SIGCHLD, SIG_IGN);
+              close(STDIN_FILENO);
+              EXPECT_EQ(flaw_of(tune({bad_address, none}).params), none);
+            }),
+            0);
+}
+
+TEST_F(Worker, LeavesAVariantThatCallsTheHostToTheHost) {
+  EXPECT_THAT(failures({calls_host}), IsEmpty());
+  EXPECT_THAT(runs_of(calls_host), ElementsAre(getpid()));
+  EXPECT_THAT(warnings(), HasSubstr("trap_host_function"));
+}
+
+TEST_F(Worker, MustExistAndBeOfThisVersion) {
+  options.worker = folder / "my worker";
+  EXPECT_THAT([&] { tune({none}); }, Refuses(ErrorKind::invalid_input, "my worker' is no program"));
+  write_file(*options.worker, "#!/bin/sh\nexec '" KILN_BUILD_DIR "/kiln-worker' \"$1\" 0.0.1+older\n");
+  chmod(options.worker->c_str(), 0700);
+  EXPECT_THAT([&] { tune({none}); }, Refuses(ErrorKind::invalid_input, "the tuner of 0.0.1+older"));
+}
+
+class Journal : public Fixture {
+ protected:
+  Journal() { options.worker = ""; }
+
+  int status_of_tuning(const std::vector<std::int64_t>& flaws) {
+    return in_child([&] { tune(flaws); });
+  }
+};
+
+TEST_F(Journal, TheVariantThatKilledAProcessIsNeverRunAgain) {
+  EXPECT_NE(status_of_tuning({bad_address, none}), 0);
+  EXPECT_NE(status_of_tuning({aborts, none}), 0);
+  EXPECT_EQ(flaw_of(tune({bad_address, aborts, none}).params), none);
+  EXPECT_THAT(failures({bad_address}, 4)[bad_address], HasSubstr("not run again"));
+  EXPECT_THAT(runs_of(bad_address), SizeIs(1));
+  EXPECT_THAT(runs_of(aborts), SizeIs(1));
+}
+
+TEST_F(Journal, TheHostsHandlerStillGetsTheSignal) {
+  EXPECT_EQ(in_child([&] {
+              signal(SIGSEGV, [](int /*signal*/) { _exit(42); });
+              tune({bad_address});
+            }),
+            42);
+  EXPECT_THAT(failures({bad_address})[bad_address], HasSubstr("it crashed"));
+}
+
+TEST_F(Journal, AKillFromOutsideCondemnsNobody) {
+  write_file(folder / "kill", "");
+  EXPECT_EQ(status_of_tuning({killed_on_request}), 128 + SIGKILL);
+  EXPECT_EQ(flaw_of(tune({killed_on_request}).params), killed_on_request);
+  EXPECT_TRUE(std::filesystem::is_empty(folder / "cache/journal"));
+}
+
+TEST_F(Journal, TwoUnexplainedDeathsCostAVariantADay) {
+  for (int death = 0; death < 2; ++death) status_of_tuning({exits});
+  EXPECT_THAT(failures({exits})[exits], HasSubstr("for a day"));
+  for (const auto& note : std::filesystem::directory_iterator(folder / "cache/journal"))
+    std::filesystem::last_write_time(note, note.last_write_time() - std::chrono::hours(25));
+  status_of_tuning({exits});
+  EXPECT_THAT(runs_of(exits), SizeIs(3));
+}
+
+TEST_F(Journal, AVariantThatHungUntilItsProcessWasKilledIsNotRunAgain) {
+  options.trial_limit_s = 0.1;
+  const pid_t child = start_child([&] { tune({sleeps}); });
+  EXPECT_TRUE(has_started(sleeps) && eventually([&] {
+                const std::filesystem::directory_iterator marker(folder / "cache/journal");
+                return kiln::test::read_file(marker->path()).find("\nH") != std::string::npos;
+              }));
+  kill(child, SIGKILL);
+  status_of(child);
+  EXPECT_THAT(failures({sleeps})[sleeps], HasSubstr("it hung"));
+}
+
+}  // namespace
+}  // namespace trap
