@@ -108,6 +108,37 @@ class PrefillCode {
     [[nodiscard]] KILN_ON_CPU float* outputs(i64 panel) const { return queries(panel) + pitch() * width; }
   };
 
+  // The rows of two tensors that are needed next. Each tile fetches a few, so that no copy waits for memory.
+  struct Ahead {
+    dense::Matrix first;
+    dense::Matrix second;
+    i64 rows;
+    i64 next = 0;
+
+    KILN_ON_CPU void fetch_some(i64 size) {
+      for (const i64 end = least(next + 2, rows); next < end; ++next) {
+        for (i64 i = 0; i < size; i += 64 / bytes_of(Q::element)) {
+          first.prefetch<2>(next, i);
+          second.prefetch<2>(next, i);
+        }
+      }
+    }
+  };
+
+  static KILN_ON_CPU dense::Matrix tokens_of(const void* tensor, prefill::Heads heads, i64 index) {
+    return dense::Matrix{Q::element, tensor, heads.token}.from(0, index);
+  }
+
+  // After an item's last block come its outputs, and then most often the same queries of the next head.
+  static KILN_ON_CPU Ahead after_last_block(const Head& head, Items queries) {
+    const PrefillAttentionArgs& args = head.call.args;
+    const prefill::Heads out = prefill::out_heads(head.problem(), args);
+    const prefill::Heads q = prefill::q_heads(head.problem(), args);
+    return {tokens_of(args.out, out, head.index(out, queries.begin)),
+            tokens_of(args.q, q, head.index(q, queries.begin) + head.group() * head.size()),
+            (queries.end - queries.begin) / head.group()};
+  }
+
   struct Softmax {
     Floats maximum[T.vectors];
     Floats total[T.vectors];
@@ -130,14 +161,16 @@ class PrefillCode {
     for (i64 key = 0; key < seen; key += T.keys) {
       const i64 count = least<i64>(T.keys, seen - key);
       const i64 index = heads.at(head.prompt, key, head.kv_head);
-      dense::copy(dense::Matrix{Q::element, args.k, heads.token}.from(0, index), count, head.size(),
-                  head.keys(), head.pitch());
-      dense::copy(dense::Matrix{Q::element, args.v, heads.token}.from(0, index), count, head.size(),
-                  head.values(), head.pitch());
+      const dense::Matrix k = tokens_of(args.k, heads, index);
+      const dense::Matrix v = tokens_of(args.v, heads, index);
+      dense::copy(k, count, head.size(), head.keys(), head.pitch());
+      dense::copy(v, count, head.size(), head.values(), head.pitch());
+      Ahead ahead = key + count < seen ? Ahead{k.from(count, 0), v.from(count, 0), T.keys}
+                                       : after_last_block(head, queries);
       for (i64 panel = 0; panel < panels; ++panel) {
         const Items own = panel_of(panel);
         const i64 visible = least(count, head.horizon(own.end - 1, length) + 1 - key);
-        if (visible > 0) take_block(head, panel, {key, key + visible}, softmax[panel]);
+        if (visible > 0) take_block(head, panel, {key, key + visible}, softmax[panel], ahead);
       }
     }
     for (i64 panel = 0; panel < panels; ++panel) finish(head, panel, panel_of(panel), softmax[panel]);
@@ -152,9 +185,9 @@ class PrefillCode {
     const float factor = prefill::logit_factor(head.problem(), args);
     for (int lane = 0; lane < width; ++lane) {
       const i64 query = least(queries.begin + lane, queries.end - 1);
-      const auto row = dense::Matrix{Q::element, args.q, heads.token}.from(0, head.index(heads, query));
+      const dense::Matrix row = tokens_of(args.q, heads, head.index(heads, query));
       dense::each_vector(head.size(), [&](i64 i, i64 count) KILN_LAMBDA {
-        row.template prefetch<2>(8, i);
+        row.prefetch<2>(8, i);
         store(head.keys() + lane * head.pitch() + i, row.at(0, i, count) * factor);
       });
       softmax.horizon[lane / lanes][lane % lanes] = static_cast<i32>(head.horizon(query, length));
@@ -168,11 +201,12 @@ class PrefillCode {
     }
   }
 
-  __attribute__((noinline)) static void take_block(const Head head, i64 panel, Items keys, Softmax& softmax) {
+  __attribute__((noinline)) static void take_block(const Head head, i64 panel, Items keys, Softmax& softmax,
+                                                   Ahead& ahead) {
     const i64 count = keys.end - keys.begin;
     Floats maximum[T.vectors];
     KILN_UNROLLED for (int v = 0; v < T.vectors; ++v) maximum[v] = softmax.maximum[v];
-    find_logits(head, panel, keys, softmax);
+    find_logits(head, panel, keys, softmax, ahead);
 
     Floats shrink[T.vectors];
     Floats total[T.vectors] = {};
@@ -190,7 +224,9 @@ class PrefillCode {
     KILN_UNROLLED for (int v = 0; v < T.vectors; ++v) softmax.total[v] =
         fma(softmax.total[v], shrink[v], total[v]);
 
-    KILN_ROLLED for (i64 first = 0; first < head.size(); first += T.value_rows) {
+    const i64 size = head.size();
+    KILN_ROLLED for (i64 first = 0; first < size; first += T.value_rows) {
+      ahead.fetch_some(size);
       dense::Tile<T.value_rows, T.vectors> tile;
       tile.template accumulate<T.unroll>(count, head.values() + first, 1, head.pitch(), head.weights());
       tile.each([&](int r, int v, Floats sum) KILN_LAMBDA {
@@ -201,8 +237,10 @@ class PrefillCode {
   }
 
   // The last tile's rows may hold stale keys, which lie past every horizon.
-  static KILN_ON_CPU void find_logits(const Head& head, i64 panel, Items keys, Softmax& softmax) {
+  static KILN_ON_CPU void find_logits(const Head& head, i64 panel, Items keys, Softmax& softmax,
+                                      Ahead& ahead) {
     KILN_ROLLED for (i64 first = 0; first < keys.end - keys.begin; first += T.key_rows) {
+      ahead.fetch_some(head.size());
       dense::Tile<T.key_rows, T.vectors> tile;
       tile.template accumulate<T.unroll>(head.size(), head.keys() + first * head.pitch(), head.pitch(), 1,
                                          head.queries(panel));

@@ -74,6 +74,9 @@ struct PatchColumns {
   PaddedImages padded;
   const float* image;
 
+  // Stage 0 has just had the image in cache.
+  static KILN_ON_CPU Lookahead lookahead(Items /*steps*/, Items /*columns*/) { return {}; }
+
   // A panel's columns are pieces of the output's rows. They are moved in whole vectors, and what one writes
   // too much, the next overwrites.
   template <bool Far, int Width>
@@ -108,7 +111,7 @@ struct ConvolutionGemmCode {
   static constexpr int stages = 2;
 
   template <int Stage>
-  static void run(const Call& call, int thread, int threads) {
+  __attribute__((flatten)) static void run(const Call& call, int thread, int threads) {
     const ConvolutionProblem problem = Shape::resolve(call.problem);
     if (convolution::output_pixels(problem) == 0 || problem.filters == 0) return;
     if constexpr (Stage == 0) {
@@ -129,16 +132,16 @@ struct ConvolutionGemmCode {
   }
 
   template <i64 KnownN, class OperandsOf>
-  static KILN_ON_CPU void multiply(const ConvolutionProblem& problem, const Call& call, int thread,
-                                   int threads, OperandsOf operands_of) {
+  static KILN_FLATTENED void multiply(const ConvolutionProblem& problem, const Call& call, int thread,
+                                      int threads, OperandsOf operands_of) {
     dense::multiply<T, Packs, KnownN>(
         gemm_sizes(Q::element, problem, call.args.batch),
         parts::after(call.workspace, padded_bytes(Q::element, problem, call.args.batch)), thread, threads,
         operands_of);
   }
 
-  static KILN_ON_CPU void multiply_pixels(const ConvolutionProblem& problem, const Call& call, int thread,
-                                          int threads) {
+  static KILN_FLATTENED void multiply_pixels(const ConvolutionProblem& problem, const Call& call, int thread,
+                                             int threads) {
     using namespace dense;
     const auto* images =
         static_cast<const float*>(reads_in_place(Q::element, problem) ? call.args.x : call.workspace.data);
@@ -155,8 +158,8 @@ struct ConvolutionGemmCode {
     });
   }
 
-  static KILN_ON_CPU void multiply_planes(const ConvolutionProblem& problem, const Call& call, int thread,
-                                          int threads) {
+  static KILN_FLATTENED void multiply_planes(const ConvolutionProblem& problem, const Call& call, int thread,
+                                             int threads) {
     using namespace dense;
     const i64 pixels = convolution::output_pixels(problem);
     const i64 filters = convolution::group_filters(problem);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "kernel_templates/common/convolution.hpp"
+#include "kernel_templates/cpu/dense/lookahead.hpp"
 #include "kernel_templates/cpu/dense/split.hpp"
 #include "kernel_templates/cpu/dense/tile.hpp"
 
@@ -52,16 +53,21 @@ class WinogradCode {
       for (i64 channel = 0; channel < problem.channels; channel += T.depth) {
         const Block block{call, seat.scratch, panel * width, channel};
         transform_weights(block);
-        for (i64 first = mine.rows.begin; first < mine.rows.end; first += T.rows) {
-          const int count = static_cast<int>(least<i64>(T.rows, mine.rows.end - first));
+        const bool is_last = channel + T.depth >= problem.channels;
+        dense::Lookahead next = lookahead(
+            {call, seat.scratch, (is_last ? panel + 1 : panel) * width, is_last ? 0 : channel + T.depth});
+        i64 tall = dense::tall_tiles<T.rows>(mine.rows.end - mine.rows.begin);
+        for (i64 first = mine.rows.begin; first < mine.rows.end;) {
+          const int count = tall-- > 0 ? T.rows : static_cast<int>(least<i64>(fewer, mine.rows.end - first));
           Floats products[T.rows][T.vectors][16];
           for (int row = 0; row < count; ++row) transform_input(block, first + row, row);
           if (count <= fewer) {
-            multiply<fewer>(block, products);
+            multiply<fewer>(block, products, next);
           } else {
-            multiply<T.rows>(block, products);
+            multiply<T.rows>(block, products, next);
           }
           for (int row = 0; row < count; ++row) add_outputs(block, first + row, products[row]);
+          first += count;
         }
       }
     }
@@ -69,7 +75,7 @@ class WinogradCode {
 
  private:
   static constexpr int width = T.vectors * lanes;
-  static constexpr int fewer = most(T.rows / 2, 1);
+  static constexpr int fewer = most(T.rows - 1, 1);
   // A line apart, so that the 16 do not share a set of the cache.
   static constexpr i64 weights_apart = T.depth * width + 16;
   static constexpr i64 inputs_apart = T.rows * T.depth + 16;
@@ -119,14 +125,23 @@ class WinogradCode {
     to[3] = from[1] - from[3];
   }
 
+  static KILN_ON_CPU dense::Matrix first_taps(const Block& block) {
+    return dense::Matrix{Element::f32, block.call.args.weights, block.problem().filters}.from(block.channel,
+                                                                                              block.filter);
+  }
+
+  static KILN_ON_CPU dense::Lookahead lookahead(const Block& block) {
+    return {first_taps(block), block.channels(), least<i64>(width, block.problem().filters - block.filter), 9,
+            block.problem().channels};
+  }
+
   __attribute__((noinline)) static void transform_weights(const Block block) {
     const ConvolutionProblem problem = block.problem();
-    const auto weights = dense::Matrix{Element::f32, block.call.args.weights, problem.filters}.from(
-        block.channel, block.filter);
+    const dense::Matrix weights = first_taps(block);
     for (i64 c = 0; c < block.channels(); ++c) {
       KILN_ROLLED for (int v = 0; v < T.vectors; ++v) {
         const auto tap = [&](int number) KILN_LAMBDA {
-          weights.template prefetch<2>(number * problem.channels + c + 3, v * lanes);
+          weights.prefetch<2>(number * problem.channels + c + 3, v * lanes);
           return weights.at(number * problem.channels + c, v * lanes, block.filters(v));
         };
         Floats lines[3][4];
@@ -154,8 +169,9 @@ class WinogradCode {
                                        convolution::x_axes(problem).at(square.image, block.channel, h, w)
                                  : block.scratch;
     }
-    KILN_ROLLED for (i64 c = 0; c < block.channels(); c += lanes) {
-      const i64 count = problem.channels % lanes == 0 ? lanes : lanes_below(block.channels(), c);
+    const i64 channels = block.channels();
+    KILN_ROLLED for (i64 c = 0; c < channels; c += lanes) {
+      const i64 count = problem.channels % lanes == 0 ? lanes : lanes_below(channels, c);
       Floats lines[4][4];
       KILN_UNROLLED for (int i = 0; i < 4; ++i) {
         Floats line[4];
@@ -175,14 +191,17 @@ class WinogradCode {
 
   // Rows that hold no square hold stale values, whose products are dropped.
   template <int Rows>
-  __attribute__((noinline)) static void multiply(const Block block,
-                                                 Floats (&products)[T.rows][T.vectors][16]) {
+  __attribute__((noinline)) static void multiply(const Block block, Floats (&products)[T.rows][T.vectors][16],
+                                                 dense::Lookahead& ahead) {
+    dense::Lookahead next = ahead;  // in registers
     KILN_ROLLED for (int place = 0; place < 16; ++place) {
       dense::Tile<Rows, T.vectors> tile;
       tile.template accumulate<T.unroll>(block.channels(), block.inputs() + place * inputs_apart, T.depth, 1,
-                                         block.weights() + place * weights_apart);
+                                         block.weights() + place * weights_apart,
+                                         [&](i64 step) KILN_LAMBDA { next.at_step(step); });
       tile.each([&](int r, int v, Floats sum) KILN_LAMBDA { products[r][v][place] = sum; });
     }
+    ahead = next;
   }
 
   static KILN_ON_CPU void add_outputs(const Block& block, i64 number,

@@ -10,6 +10,15 @@
 #include "kernel_templates/cpu/dense/split.hpp"
 #include "kernel_templates/cpu/dense/tile.hpp"
 
+// A stage that calls this code is flattened, so that its sizes are constants throughout. Forcing each level
+// inline would have GCC optimize the tiles anew at every one, and take twice as long. Clang flattens only one
+// level.
+#if defined(__clang__)
+#define KILN_FLATTENED KILN_ON_CPU
+#else
+#define KILN_FLATTENED inline
+#endif
+
 namespace kiln::cpu {
 
 struct GemmTuning {
@@ -18,7 +27,7 @@ struct GemmTuning {
   int depth = 256;  // of a block
   int panels = 4;
   int unroll = 1;
-  int prefetch = 0;  // steps ahead in the right operand; 0 also leaves the left one and y to the hardware
+  int prefetch = 0;  // steps ahead in the right operand; 0 leaves all fetching to the processor
 };
 
 // `count` products of [m][k] and [k][n].
@@ -29,6 +38,7 @@ struct GemmSizes {
   static constexpr i64 most_block = 192 * 1024;
   static constexpr i64 band_tiles = 8;  // so many tiles' rows are staged at once
   static constexpr i64 held_rows = 512;
+  static constexpr i64 few_rows = 256;
 
   i64 count;
   i64 m;
@@ -70,8 +80,9 @@ struct Block {
   Items rows;
   Items columns;
   Items steps;
+  Lookahead& next;
 
-  KILN_ON_CPU void multiply() const {
+  KILN_FLATTENED void multiply() const {
     if constexpr (Packs) operands.right.template pack<far>(steps, columns, panels());
     const i64 band = sizes.staged ? GemmSizes::band_tiles * T.rows : rows.end - rows.begin;
     for (i64 first = rows.begin; first < rows.end; first += band) {
@@ -98,18 +109,16 @@ struct Block {
     return staged() + sizes.staged_floats() + (row - rows.begin) * sums_stride() + column - columns.begin;
   }
 
-  // Tiles of T.rows and of one fewer add up to any count but a small one, so no work is wasted on the edge.
-  KILN_ON_CPU void multiply_band(Items band) const {
+  KILN_FLATTENED void multiply_band(Items band) const {
     constexpr int fewer = most(T.rows - 1, 1);
-    const i64 count = band.end - band.begin;
-    const i64 tall = T.rows == 1 ? 0 : count - ceil_div(count, T.rows) * fewer;
+    const i64 tall = tall_tiles<T.rows>(band.end - band.begin);
     i64 row = band.begin;
     for (i64 tile = 0; tile < tall; ++tile, row += T.rows) multiply_rows<T.rows>(band, row, T.rows);
     for (; row < band.end; row += fewer) multiply_rows<fewer>(band, row, least<i64>(fewer, band.end - row));
   }
 
   template <int Rows>
-  KILN_ON_CPU void multiply_rows(Items band, i64 row, i64 count) const {
+  KILN_FLATTENED void multiply_rows(Items band, i64 row, i64 count) const {
     const float* left[Rows];
     KILN_UNROLLED for (int r = 0; r < Rows; ++r) {
       const i64 i = row + least<i64>(r, count - 1);
@@ -129,8 +138,8 @@ struct Block {
   }
 
   template <int Rows, int Vectors>
-  KILN_ON_CPU void multiply_tile(const float* const (&left)[Rows], i64 row, i64 count, i64 column,
-                                 i64 used) const {
+  KILN_FLATTENED void multiply_tile(const float* const (&left)[Rows], i64 row, i64 count, i64 column,
+                                    i64 used) const {
     Tile<Rows, Vectors> tile;
     float* sums = sums_at(row, column);
     if constexpr (far) {
@@ -152,8 +161,8 @@ struct Block {
   }
 
   template <int Rows, int Vectors>
-  KILN_ON_CPU void accumulate(Tile<Rows, Vectors>& tile, const float* const (&left)[Rows], Run run, i64 first,
-                              i64 column, i64 used) const {
+  KILN_FLATTENED void accumulate(Tile<Rows, Vectors>& tile, const float* const (&left)[Rows], Run run,
+                                 i64 first, i64 column, i64 used) const {
     Matrix right[Vectors];
     KILN_UNROLLED for (int v = 0; v < Vectors; ++v) {
       if constexpr (Packs) {
@@ -176,6 +185,7 @@ struct Block {
           }
         },
         [&](i64 step) KILN_LAMBDA {
+          if constexpr (far) next.at_step(step);
           if (!far || sizes.staged || step % 16 != 0) return;
           KILN_UNROLLED for (int r = 0; r < Rows; ++r)
               fetch<2>(left[r], 4 * (run.offset + step + Rows * operands.left.pitch()));
@@ -184,8 +194,8 @@ struct Block {
 
   // The earlier blocks' sums or, for the first, the biases and an F32 residual.
   template <int Rows, int Vectors>
-  KILN_ON_CPU void add_terms(Tile<Rows, Vectors>& tile, const float* sums, i64 row, i64 count, i64 column,
-                             i64 used) const {
+  KILN_FLATTENED void add_terms(Tile<Rows, Vectors>& tile, const float* sums, i64 row, i64 count, i64 column,
+                                i64 used) const {
     const Target& target = operands.target;
     const auto add = [&](const float* terms, i64 stride) KILN_LAMBDA {
       tile.each([&](int r, int v, Floats& sum) KILN_LAMBDA {
@@ -204,7 +214,7 @@ struct Block {
           sums_stride());
   }
 
-  KILN_ON_CPU void round_sums(Items band) const {
+  KILN_FLATTENED void round_sums(Items band) const {
     const Target& target = operands.target;
     for (i64 row = band.begin; row < band.end; ++row) {
       each_vector(columns.end - columns.begin, [&](i64 offset, i64 count) KILN_LAMBDA {
@@ -218,8 +228,8 @@ struct Block {
 };
 
 template <GemmTuning T, bool Packs, i64 KnownN, class Left, class Right>
-KILN_ON_CPU void multiply_blocks(const Operands<Left, Right>& operands, const GemmSizes& sizes,
-                                 float* scratch, Items rows, Items columns) {
+KILN_FLATTENED void multiply_blocks(const Operands<Left, Right>& operands, const GemmSizes& sizes,
+                                    float* scratch, Items rows, Items columns) {
   constexpr i64 block_columns = i64{T.panels} * T.vectors * lanes;
   const i64 blocks = most<i64>(ceil_div(sizes.k, T.depth), 1);
   const i64 depth = round_up(ceil_div(sizes.k, blocks), 16);
@@ -227,12 +237,19 @@ KILN_ON_CPU void multiply_blocks(const Operands<Left, Right>& operands, const Ge
   for (i64 column = columns.begin; column < columns.end; column += block_columns) {
     for (i64 row = rows.begin; row < rows.end; row += height) {
       KILN_ROLLED for (i64 block = 0; block < blocks; ++block) {
-        Block<T, Packs, KnownN, Left, Right>{operands,
-                                             sizes,
-                                             scratch,
-                                             {row, least(row + height, rows.end)},
-                                             {column, least(column + block_columns, columns.end)},
-                                             {block * depth, least((block + 1) * depth, sizes.k)}}
+        const auto steps_of = [&](i64 i)
+                                  KILN_LAMBDA { return Items{i * depth, least((i + 1) * depth, sizes.k)}; };
+        const auto columns_from = [&](i64 first) KILN_LAMBDA {
+          return Items{first, least(first + block_columns, columns.end)};
+        };
+        // Many rows would push the next block out again, and make its cost small anyway.
+        Lookahead next;
+        if (T.prefetch != 0 && rows.end - rows.begin <= GemmSizes::few_rows)
+          next = operands.right.lookahead(steps_of((block + 1) % blocks),
+                                          columns_from(block + 1 < blocks ? column : column + block_columns));
+        Block<T, Packs, KnownN, Left, Right>{
+            operands,        sizes, scratch, {row, least(row + height, rows.end)}, columns_from(column),
+            steps_of(block), next}
             .multiply();
       }
     }
@@ -241,8 +258,8 @@ KILN_ON_CPU void multiply_blocks(const Operands<Left, Right>& operands, const Ge
 
 // One thread's share. operands_of(i) gives those of product i.
 template <GemmTuning T, bool Packs, i64 KnownN, class OperandsOf>
-KILN_ON_CPU void multiply(const GemmSizes& sizes, const Workspace& workspace, int thread, int threads,
-                          OperandsOf operands_of) {
+KILN_FLATTENED void multiply(const GemmSizes& sizes, const Workspace& workspace, int thread, int threads,
+                             OperandsOf operands_of) {
   constexpr int width = T.vectors * lanes;
   const Seat seat(workspace, sizes.scratch_floats(Packs), thread, threads);
   if (!seat.is_taken() || sizes.n == 0) return;

@@ -50,7 +50,8 @@ KILN_ON_CPU void copy(Matrix from, i64 rows, i64 columns, float* to, i64 to_stri
   }
 }
 
-inline void transpose_edge(Matrix from, i64 rows, i64 columns, float* to, i64 to_stride) {
+__attribute__((noinline)) inline void transpose_edge(Matrix from, i64 rows, i64 columns, float* to,
+                                                     i64 to_stride) {
   Floats square[lanes];
   KILN_UNROLLED for (int row = 0; row < lanes; ++row) square[row] =
       row < rows ? from.at(row, 0, columns) : Floats{};

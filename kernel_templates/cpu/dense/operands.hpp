@@ -7,7 +7,7 @@
 #pragma once
 
 #include "kernel_templates/common/rows16.hpp"
-#include "kernel_templates/cpu/dense/matrix.hpp"
+#include "kernel_templates/cpu/dense/lookahead.hpp"
 #include "kernel_templates/cpu/share.hpp"
 
 namespace kiln::cpu {
@@ -62,6 +62,16 @@ struct PlainRight {
     if (order == Order::by_step) return matrix.from(0, column);
     const i64 within = lanes == rows16::rows ? 0 : column % rows16::rows;
     return {matrix.type, matrix.from(column - within, within).data, rows16::rows};
+  }
+
+  [[nodiscard]] KILN_ON_CPU Lookahead lookahead(Items steps, Items columns) const {
+    const i64 depth = steps.end - steps.begin;
+    const i64 count = columns.end - columns.begin;
+    if (order == Order::by_step) return {matrix.from(steps.begin, columns.begin), depth, count};
+    if (order == Order::by_column) return {matrix.from(columns.begin, steps.begin), count, depth};
+    const Matrix strips{matrix.type, at(columns.begin).from(steps.begin, 0).data,
+                        rows16::rows * matrix.stride};
+    return {strips, ceil_div(count, rows16::rows), rows16::rows * depth};
   }
 
   // Strips end in zeros.

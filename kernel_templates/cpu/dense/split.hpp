@@ -29,7 +29,8 @@ struct Share {
 
 // Threads form a grid, in the shape that gives the busiest the least to do. `weight` is the work of one panel
 // and row, of `total` for all panels, since the last may be narrow. A panel costs `setup` more rows to get.
-inline Share share_among(i64 panels, i64 weight, i64 total, i64 rows, i64 setup, int thread, int threads) {
+__attribute__((noinline)) inline Share share_among(i64 panels, i64 weight, i64 total, i64 rows, i64 setup,
+                                                   int thread, int threads) {
   int best = 1;
   double lowest = 1e300;
   for (int across = 1; across <= threads; ++across) {

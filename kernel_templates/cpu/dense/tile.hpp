@@ -9,6 +9,17 @@ namespace kiln::cpu {
 inline namespace KILN_ISA {
 namespace dense {
 
+struct Nothing {
+  KILN_ON_CPU void operator()(i64 /*step*/) const {}
+};
+
+// Tiles of `Rows` and of one fewer add up to any count but a small one, so no work is wasted on the edge.
+// This many are of the first kind.
+template <int Rows>
+KILN_ON_CPU constexpr i64 tall_tiles(i64 count) {
+  return Rows == 1 ? 0 : count - ceil_div(count, Rows) * (Rows - 1);
+}
+
 template <int Rows, int Vectors>
 struct Tile {
   Floats sums[Rows][Vectors];
@@ -35,24 +46,24 @@ struct Tile {
         KILN_UNROLLED for (int v = 0; v < Vectors; ++v) sums[r][v] = fma(vectors[v], value, sums[r][v]);
       }
     };
-    i64 step = 0;
-    KILN_ROLLED for (; step + Unroll <= steps; step += Unroll) {
+    const i64 whole = steps - steps % Unroll;
+    KILN_ROLLED for (i64 step = 0; step < whole; step += Unroll) {
       before(step);
       KILN_UNROLLED for (int i = 0; i < Unroll; ++i) take(step + i);
     }
     if constexpr (Unroll > 1) {
-      KILN_ROLLED for (; step < steps; ++step) take(step);
+      KILN_ROLLED for (i64 step = whole; step < steps; ++step) take(step);
     }
   }
 
   // For operands in F32 and in cache. The right one is a panel: its steps' vectors follow each other.
-  template <int Unroll>
+  template <int Unroll, class Before = Nothing>
   KILN_ON_CPU void accumulate(i64 steps, const float* left, i64 row_stride, i64 step_stride,
-                              const float* panel) {
+                              const float* panel, Before before = {}) {
     accumulate<Unroll>(
         steps, [&](int r, i64 step) KILN_LAMBDA { return left[r * row_stride + step * step_stride]; },
         [&](i64 step, int v) KILN_LAMBDA { return load<Floats>(panel + (step * Vectors + v) * lanes); },
-        [](i64 /*step*/) KILN_LAMBDA {});
+        before);
   }
 };
 

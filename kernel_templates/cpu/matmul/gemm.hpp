@@ -23,7 +23,7 @@ struct GemmCode {
   static constexpr int stages = 1;
 
   template <int Stage>
-  static void run(const Call& call, int thread, int threads) {
+  __attribute__((flatten)) static void run(const Call& call, int thread, int threads) {
     using namespace dense;
     const MatMulProblem problem = Shape::resolve(call.problem);
     const MatMulArgs args = call.args;

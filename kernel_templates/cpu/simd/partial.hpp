@@ -30,6 +30,10 @@ KILN_ON_CPU void store_first(Element element, void* data, i64 index, Floats valu
 
 #else
 
+__attribute__((noinline)) inline Floats load_some(Element element, const void* data, i64 index, i64 count) {
+  return load_floats(element, data, index, count);
+}
+
 // The other lanes are zero.
 KILN_ON_CPU Floats load_first(Element element, const void* data, i64 index, i64 count) {
   if (count == lanes) return load_floats(element, data, index);
@@ -39,11 +43,12 @@ KILN_ON_CPU Floats load_first(Element element, const void* data, i64 index, i64 
                               as<Native>(Ints{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<i32>(count)));
   }
 #endif
-  return load_floats(element, data, index, count);
+  return load_some(element, data, index, count);
 }
 
 // AVX2's masked store is no faster than this on AMD's processors.
-inline void store_some(Element element, void* data, i64 index, Floats values, i64 count) {
+__attribute__((noinline)) inline void store_some(Element element, void* data, i64 index, Floats values,
+                                                 i64 count) {
   u8 bytes[vector_bytes];
   store_floats(element, bytes, 0, values);
   __builtin_memcpy(static_cast<u8*>(data) + index * bytes_of(element), bytes,

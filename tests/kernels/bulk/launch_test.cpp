@@ -12,6 +12,7 @@
 #include "kiln/kiln.hpp"
 #include "tests/kernels/bulk/own_functions.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/harsh.hpp"
 
 namespace kiln::test {
 namespace {
@@ -30,15 +31,6 @@ using Lines = Variant<cpu::ReductionLines, F32, cpu::LinesTuning{.rows = 2}>;
 using Direct = Variant<cpu::TransposeDirect, F32, cpu::TransposeTuning{.rows = 16, .columns = 16}>;
 using SoftmaxRows = Variant<cpu::SoftmaxRows, F32, cpu::RowsTuning{.unroll = 1}>;
 using LayerNormRows = Variant<cpu::LayerNormRows, F32, cpu::RowsTuning{.unroll = 1}>;
-
-// Takes the threads' shares one after another, last first.
-struct Backwards final : Executor {
-  void run(std::span<const CpuStage> stages, const void* call, int /*threads*/) override {
-    for (const CpuStage stage : stages) {
-      for (int thread = 4; thread >= 0; --thread) stage(call, thread, 5);
-    }
-  }
-};
 
 template <class V>
 void run(const typename V::Problem& problem, const typename V::Args& args) {

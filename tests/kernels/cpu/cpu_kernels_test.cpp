@@ -1,6 +1,4 @@
 // The CPU kernels against the reference, on every instruction set. KILN_LONG_TESTS=1 widens the samples.
-#include <sys/mman.h>
-
 #include <cmath>
 #include <cstring>
 #include <vector>
@@ -15,6 +13,7 @@
 #include "kiln/kiln.hpp"
 #include "tests/kernels/cpu/foreign.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/harsh.hpp"
 
 namespace kiln::test {
 namespace {
@@ -38,6 +37,8 @@ std::vector<Request> tour() {
           request("iq4_nl", "float_tile", 1, 3, 32, "gguf"),
           request("f16", "row_dot", 3, 5, 172, "gguf", {{"x_type", "bf16"}}),
           request("f32", "outer", 3, 37, 19, "rows16"),
+          request("f16", "packed_gemm", 7, 21, 37, "gguf", {{"y_type", "f16"}}),
+          {"prefill_attention", "f32", {{"tokens", 21}, {"heads", 2}, {"head_size", 19}}},
           {"attention", "q8_0", heads},
           {"rope_append", "q8_0", find_operation("rope_append").small_shape},
           {"rmsnorm", "f32", {{"m", 2}, {"n", 77}}},
@@ -115,15 +116,6 @@ TEST_P(Neon, MatchesTheReferenceUnderQemu) {
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Neon, testing::Values("-march=armv8-a", "-march=armv8.2-a+dotprod"));
 
-// More threads than cores, one after another, last first.
-struct Backwards final : Executor {
-  void run(std::span<const CpuStage> stages, const void* call, int /*threads*/) override {
-    for (const CpuStage stage : stages) {
-      for (int thread = 4; thread >= 0; --thread) stage(call, thread, 5);
-    }
-  }
-};
-
 class EveryType : public testing::TestWithParam<std::size_t> {};
 
 TEST_P(EveryType, SampledVariantsMatchTheReference) {
@@ -147,29 +139,6 @@ TEST_P(EveryType, SampledVariantsMatchTheReference) {
 
 INSTANTIATE_TEST_SUITE_P(Cpu, EveryType, testing::Range<std::size_t>(0, formats().size()));
 
-// Bytes that end where an unreadable page begins.
-class AtAnEdge {
- public:
-  explicit AtAnEdge(std::size_t bytes)
-      : bytes_(bytes),
-        room_((bytes / page + 1) * page),
-        start_(static_cast<char*>(
-            mmap(nullptr, room_ + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
-    mprotect(start_ + room_, page, PROT_NONE);
-  }
-  AtAnEdge(const AtAnEdge&) = delete;
-  AtAnEdge& operator=(const AtAnEdge&) = delete;
-  ~AtAnEdge() { munmap(start_, room_ + page); }
-
-  [[nodiscard]] void* data() const { return start_ + room_ - bytes_; }
-
- private:
-  static constexpr std::size_t page = 65536;
-  std::size_t bytes_;
-  std::size_t room_;
-  char* start_;
-};
-
 // The library's own variants come from the same templates, with every size dynamic.
 TEST(BuiltIn, ServesEveryTypeWithNoCompilerAndReadsNothingPastTheEnd) {
   for (const detail::Isa& isa : detail::instruction_sets()) {
@@ -191,7 +160,8 @@ TEST(BuiltIn, ServesEveryTypeWithNoCompilerAndReadsNothingPastTheEnd) {
              {"layout", std::string(enum_names(Layout{}).at(static_cast<std::size_t>(problem.layout)))},
              {"precision", problem.precision == Precision::exact ? "exact" : "int8"}}});
         const Workload workload = task.workload(19, 3);
-        const Bytes& given = workload.weights[0].pattern;
+        const Bytes& given =
+            (workload.weights.empty() ? workload.cases[0].inputs : workload.weights).back().pattern;
         const Bytes& activations = workload.cases[0].inputs[0].pattern;
         const AtAnEdge weights(given.size());
         const AtAnEdge x(activations.size());

@@ -50,8 +50,10 @@ struct GemmPolicy : KernelPolicy<typename Product::Signature, GemmTuning, Device
     GemmTuning t{.rows = tile.rows, .vectors = tile.vectors, .unroll = tile.rows * tile.vectors > 16 ? 2 : 4};
     // With few rows the right operand is a stream, which a deep and narrow block reads in order.
     const bool streams = sizes.m <= 32 && !Packs;
-    t.depth = tiles::covering(sizes.k, 64, streams ? 1024 : 512);
-    const int room = site.limits.vector_bytes == 64 ? 96 * 1024 : 48 * 1024;
+    // Processors with AVX-512 have a second-level cache of 1 MiB or more. With few rows it holds two blocks.
+    const bool is_roomy = site.limits.vector_bytes == 64 && sizes.m > GemmSizes::few_rows;
+    t.depth = tiles::covering(sizes.k, 64, streams || is_roomy ? 1024 : 512);
+    const int room = (is_roomy ? 128 : site.limits.vector_bytes == 64 ? 96 : 48) * 1024;
     const int width = tile.vectors * tiles::lanes_of(site.limits);
     t.panels = streams ? 1
                        : tiles::covering(panels_of(t, sizes, site), 1,

@@ -34,13 +34,18 @@ constexpr double cost(Size tile, std::int64_t m, std::int64_t n, const DeviceLim
   return static_cast<double>(whole) * of(tile.vectors) + of(vectors % tile.vectors);
 }
 
+constexpr bool is_possible(Size tile, std::int64_t m, std::int64_t n, const DeviceLimits& limits) {
+  return fits_registers(tile, limits) && tile.rows <= most<std::int64_t>(m, 1) &&
+         tile.vectors <= most<std::int64_t>(ceil_div(n, lanes_of(limits)), 1);
+}
+
 constexpr Size cheapest(std::int64_t m, std::int64_t n, const DeviceLimits& limits) {
   Size best = {1, 1};
   for (const int vectors : {1, 2, 4, 3, 5, 6}) {
     for (int rows = 1; rows <= 8; ++rows) {
       // The usual widths divide the usual sizes, so another must be clearly better.
       const double margin = vectors == 3 || vectors > 4 ? 0.98 : 1;
-      if (fits_registers({rows, vectors}, limits) &&
+      if (is_possible({rows, vectors}, m, n, limits) &&
           cost({rows, vectors}, m, n, limits) < margin * cost(best, m, n, limits))
         best = {rows, vectors};
     }
@@ -50,8 +55,7 @@ constexpr Size cheapest(std::int64_t m, std::int64_t n, const DeviceLimits& limi
 
 // Leaves out tiles that are larger than the product, or far from the cheapest.
 constexpr bool is_promising(Size tile, std::int64_t m, std::int64_t n, const DeviceLimits& limits) {
-  return fits_registers(tile, limits) && tile.rows <= most<std::int64_t>(m, 1) &&
-         tile.vectors <= most<std::int64_t>(ceil_div(n, lanes_of(limits)), 1) &&
+  return is_possible(tile, m, n, limits) &&
          cost(tile, m, n, limits) <= 1.15 * cost(cheapest(m, n, limits), m, n, limits);
 }
 

@@ -1,0 +1,1 @@
+kiln_add_tests(dense_tests)
