@@ -114,17 +114,28 @@ Row judge_winners(const Task& task, const Settings& settings) {
        {"ratios", ratios},
        {"variants", sorted.size()},
        {"variants_within_3_percent", near},
+       {"median_variant_ratio", detail::median(sorted) / sorted.front()},
+       {"default_ratio", survey.at(job.space.defaults().front()) / sorted.front()},
        {"trials", trials},
        {"seconds", seconds}}};
+}
+
+// The kernel's own default is nearly the best, and would pass with no search at all.
+Task from_a_poor_start() {
+  Task task = make_task({"matmul", "f32", {{"m", 24}, {"n", 384}, {"k", 512}}, {"row_dot"}});
+  for (Family& family : task.families) {
+    Point first;
+    for (const Axis& axis : family.axes) first.push_back(axis.values.front());
+    family.start = [first](std::int64_t, const DeviceLimits&) { return first; };
+  }
+  return task;
 }
 
 }  // namespace
 
 std::vector<TuningCase> trust_cases() {
-  return {{"f32 m=24 n=384 k=512 t=1", [](const Settings& settings) {
-             return judge_winners(
-                 make_task({"matmul", "f32", {{"m", 24}, {"n", 384}, {"k", 512}}, {"row_dot"}}), settings);
-           }}};
+  return {{"f32 m=24 n=384 k=512 t=1",
+           [](const Settings& settings) { return judge_winners(from_a_poor_start(), settings); }}};
 }
 
 }  // namespace kiln::bench

@@ -13,6 +13,7 @@
 namespace kiln::detail {
 namespace {
 
+// Its variables are left out: NVRTC keeps every constexpr one, read or not.
 MachineCode of_cubin(const elf::File& file, const Entries& entries) {
   const Cubin cubin = read_cubin(entries.image);
   std::string text;
@@ -25,9 +26,6 @@ MachineCode of_cubin(const elf::File& file, const Entries& entries) {
         text += section->bytes;
     }
     shared = std::max(shared, kernel.shared_bytes);
-  }
-  for (const auto& [name, bytes] : cubin.variables) {
-    if (!name.starts_with("kiln_")) text += bytes;
   }
   return {hash_text(text), static_cast<std::int64_t>(shared)};
 }

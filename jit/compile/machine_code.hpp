@@ -9,7 +9,7 @@
 namespace kiln::detail {
 
 struct MachineCode {
-  std::string hash;                       // of its instructions and data; empty if it cannot be read
+  std::string hash;                       // of its instructions and constants; empty if it cannot be read
   std::int64_t static_shared_bytes = -1;  // the most of any stage; -1 where the binary does not say
 };
 

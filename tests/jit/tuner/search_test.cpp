@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <future>
 #include <limits>
+#include <map>
 #include <thread>
 
 #include "jit/operations/shapes.hpp"
@@ -215,6 +216,16 @@ TEST(Shapes, AreListsOrNamedFields) {
   EXPECT_EQ(named("softmax", {2, 3, 5}), "m=6 n=5");
   EXPECT_EQ(named("elementwise", {7}), "m=1 n=7");
   EXPECT_EQ(named("reduction", {2, 3, 5}), "m=2 n=3 k=5 axis=2");
+  EXPECT_EQ(named("prefill_attention", {9, 4, 64}), "tokens=9 heads=4 head_size=64");
+  for (const auto& [operation, sizes] :
+       std::map<std::string, std::vector<std::int64_t>>{{"convolution", {1, 4, 9, 9, 6, 3, 3, 2, 1, 1, 2}},
+                                                        {"prefill_attention", {9, 4, 64, 2, 3}},
+                                                        {"matmul", {1, 2, 3, 4}},
+                                                        {"layernorm", {7}},
+                                                        {"transpose", {2, 3, 4, 5}}}) {
+    EXPECT_NO_THROW(make_task(detail::request_for(operation, detail::named_sizes(operation, sizes), "f16")))
+        << operation;
+  }
   for (const OperationInfo& info : operations())
     EXPECT_NO_THROW(make_task(detail::request_for(info.name, info.small_shape, info.typical_quant)))
         << info.name;
