@@ -58,5 +58,6 @@ std::string winner_of(const AnyPrepared& prepared);
 Cases matmul_cases();
 Cases convolution_cases();
 Cases attention_cases();
+Cases bulk_cases();
 
 }  // namespace kiln::bench::ops

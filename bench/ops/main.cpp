@@ -17,7 +17,7 @@ constexpr double default_budget_s = 4;  // less than a user's, since there are s
 
 Cases all_cases() {
   Cases all;
-  for (const Cases& some : {matmul_cases(), convolution_cases(), attention_cases()})
+  for (const Cases& some : {matmul_cases(), convolution_cases(), attention_cases(), bulk_cases()})
     all.insert(all.end(), some.begin(), some.end());
   return all;
 }

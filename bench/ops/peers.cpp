@@ -101,9 +101,9 @@ dnnl::primitive_attr attributes() {
   return own_scratch;
 }
 
-Step::Step(const dnnl::primitive_desc& description, std::map<int, dnnl::memory> arguments)
+Step::Step(const dnnl::primitive_desc_base& description, std::map<int, dnnl::memory> arguments)
     : name_(fmt::format("oneDNN {}", description.impl_info_str())),
-      primitive_(description),
+      primitive_(description.get()),
       stream_(engine()),
       arguments_(std::move(arguments)) {
   if (description.scratchpad_desc().get_size() != 0)

@@ -51,7 +51,7 @@ dnnl::primitive_attr attributes();
 // A primitive, bound to its arguments.
 class Step {
  public:
-  Step(const dnnl::primitive_desc& description, std::map<int, dnnl::memory> arguments);
+  Step(const dnnl::primitive_desc_base& description, std::map<int, dnnl::memory> arguments);
 
   void operator()() const;
   // "oneDNN brg_matmul:avx512_core"

@@ -43,11 +43,11 @@ struct Stretch {
   float* spare;  // room for n floats that last until it is written, or null
 };
 
-// Fetches x ahead of its use. While one pass works on a stretch that is in the first-level cache, memory
-// would be idle; so that pass fetches the next stretch. With a longer stretch, each pass looks ahead in it.
+// Fetches x ahead of its use. While a pass works on a stretch that is in the core's own caches, memory would
+// be idle; so that pass fetches the next stretch. With a longer stretch, each pass looks ahead in it.
 template <Element E, int Distance>
 struct Lookahead {
-  static KILN_ON_CPU bool is_short(const Stretch& s) { return s.n * bytes_of(E) <= 16 << 10; }
+  static KILN_ON_CPU bool is_short(const Stretch& s) { return s.n * bytes_of(E) <= 64 << 10; }
 
   static KILN_ON_CPU void in_first_pass(const Stretch& s, i64 i) {
     if (!is_short(s)) look_ahead<E, Distance>(s.x, i);

@@ -64,7 +64,8 @@ struct TransposeDirect : detail::CpuBulk<TransposeSignature, TransposeTuning> {
     // Tiles stream only if y's rows are whole cache lines. Else they are best written along y.
     const i64 rows = detail::planes_at(site).rows.size;
     if (is_large && rows * bytes_of(Type::element) % 64 == 0) return {32, 32, 256, true};
-    return {rows > 128 ? 256 : rows > 64 ? 128 : rows > 32 ? 64 : 32, 16, is_large ? 128 : 0, false};
+    const int tall = rows > 512 ? 1024 : rows > 128 ? 256 : rows > 64 ? 128 : rows > 32 ? 64 : 32;
+    return {tall, 16, bytes<Type>(site) >= 4 << 20 ? 128 : 0, false};
   }
 
   template <class Type>
