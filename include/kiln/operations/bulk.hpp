@@ -78,6 +78,10 @@ struct BulkSignature {
   static void check(const Problem& problem, const Args& args, DeviceKind /*kind*/) {
     Self::template check_as<F16>(problem, args);
   }
+
+ private:
+  friend Self;
+  BulkSignature() = default;
 };
 
 template <class Signature, class Type, class KernelList>

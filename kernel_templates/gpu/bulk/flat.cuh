@@ -39,6 +39,10 @@ struct FlatCode {
       Self::template move<T.width == 1>(problem, call.args, first, total);
     }
   }
+
+ private:
+  friend Self;
+  FlatCode() = default;
 };
 
 }  // namespace bulk

@@ -142,6 +142,7 @@ TEST(TransposeVerify, OnTheCpu) {
   expect_verified("cpu", request_of("transpose", "f32", {2, 256, 37}, order("mknl"), {"direct", "buffered"}));
   expect_verified("cpu", request_of("transpose", "f16", {67, 3, 101}, {}, {"direct", "buffered"}));
   expect_verified("cpu", request_of("transpose", "f16", {3, 5, 7, 67}, order("kmnl")));
+  expect_verified("cpu", request_of("transpose", "f32", {2048, 2048}, {}, {"direct"}));  // which streams
 }
 
 TEST(TransposeVerify, OnTheEmulator) {

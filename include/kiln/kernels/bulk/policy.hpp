@@ -81,7 +81,7 @@ struct GpuBulk : KernelPolicy<Signature, Tuning, DeviceKind::gpu> {
 
   // See gpu::bulk::block_number.
   static constexpr Stage stage_of(std::int64_t blocks, int threads) {
-    const std::int64_t y = most<i64>(ceil_div(blocks, i64{1} << 30), 1);
+    const auto y = most<i64>(ceil_div(blocks, i64{1} << 30), 1);
     return {.grid = {static_cast<u32>(ceil_div(blocks, y)), static_cast<u32>(y)},
             .block = {static_cast<u32>(threads)}};
   }
