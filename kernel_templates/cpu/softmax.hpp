@@ -45,7 +45,7 @@ struct SoftmaxPasses {
 
   static KILN_ON_CPU void finish(const Stretch& s, const Summary& own, const Summary& row,
                                  const SoftmaxArgs& /*args*/) {
-    const float factor = &own == &row || !keeps(s) ? row.factor() : row.factor() * weight_of(own, row);
+    const float factor = s.n == s.row_length || !keeps(s) ? row.factor() : row.factor() * weight_of(own, row);
     const float base = row.base();
     write_run<E, T.unroll, T.stream>(s.y, s.n, [&](i64 i, auto count) KILN_LAMBDA {
       if (keeps(s)) return read<Element::f32>(kept(s), i, count) * factor;

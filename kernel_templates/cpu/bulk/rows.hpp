@@ -1,6 +1,7 @@
 // Three ways to share out an operation that summarizes each row and then rewrites it.
 //
-// Whole: a thread takes whole rows, so all passes but the first find the row in a cache.
+// Whole: a thread takes whole rows, so all passes but the first find the row in a cache. It summarizes a long
+// row in stretches that fit in the first-level cache.
 //
 // InLanes: a lane takes a row. For rows of a few elements.
 //
@@ -111,12 +112,20 @@ struct RowCodes {
       alignas(line_bytes) float spare[room];
       const i64 n = Shape::resolve(call.problem).n;
       const auto args = call.args;
+      const Cuts cuts = Cuts::of(n, n <= room ? room : room / 2);
+      typename Op::Summary summaries[Cuts::most_stretches];
       const Items mine = even_share(n == 0 ? 0 : args.m, thread, threads);
       for (i64 row = mine.begin; row < mine.end; ++row) {
-        Stretch whole = stretch_of<Type::element>(args, n, row, 0, n);
-        if (n <= room) whole.spare = spare;
-        const auto summary = Op::summarize(whole);
-        Op::finish(whole, summary, summary, args);
+        const auto part = [&](i64 place) KILN_LAMBDA {
+          Stretch stretch =
+              stretch_of<Type::element>(args, n, row, place * cuts.length, cuts.length_of(place));
+          if (cuts.count == 1) stretch.spare = spare;
+          return stretch;
+        };
+        for (i64 place = 0; place < cuts.count; ++place) summaries[place] = Op::summarize(part(place));
+        const auto joined = cuts.count == 1 ? summaries[0] : Op::join(summaries, cuts);
+        for (i64 place = 0; place < cuts.count; ++place)
+          Op::finish(part(place), summaries[place], joined, args);
       }
       end_stream<T.stream>();
     }
