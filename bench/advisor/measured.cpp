@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iostream>
+#include <map>
 
 #include "bench/advisor/figures.hpp"
 #include "kiln/advisor.hpp"
@@ -23,7 +24,9 @@ constexpr auto presets = std::to_array<const char*>(
     {"smollm2-135m", "qwen2.5-0.5b", "qwen3-0.6b", "tinyllama-1.1b", "llama-3.2-1b"});
 constexpr auto mixes = std::to_array<const char*>({"q4_0", "q4_k_m", "q8_0"});
 
-// What `kiln profile` measures.
+constexpr int rounds = 3;
+
+// What `kiln profile` measures, in a shorter run.
 Run profile_of(Tuner& tuner, const advisor::Hardware& hardware, const char* preset, const char* mix) {
   std::cerr << fmt::format("Profiling {} {}\n", preset, mix);
   const ModelOptions options{.context = 128};
@@ -31,8 +34,30 @@ Run profile_of(Tuner& tuner, const advisor::Hardware& hardware, const char* pres
   std::vector<Task> tasks;
   tasks.reserve(model.problems.size());
   for (const ModelProblem& problem : model.problems) tasks.push_back(make_task(problem.request));
-  return advisor::extract(profile_step(tuner, model, tasks).profile,
+  return advisor::extract(profile_step(tuner, model, tasks, 0.2).profile,
                           advisor::config_of_preset(preset, mix, options), hardware);
+}
+
+// A machine's speed drifts, so the presets take turns.
+std::vector<Run> median_profiles(Tuner& tuner, const advisor::Hardware& hardware) {
+  std::map<std::string, std::vector<Run>> by_name;
+  for (int round = 0; round < rounds; ++round) {
+    for (const char* mix : mixes) {
+      for (const char* preset : presets) {
+        const Run run = profile_of(tuner, hardware, preset, mix);
+        by_name[run.config.name].push_back(run);
+      }
+    }
+  }
+  std::vector<Run> medians;
+  for (auto& [name, runs] : by_name) {
+    std::ranges::sort(runs, {}, &Run::tokens_per_s);
+    std::cerr << fmt::format("{}: {:.1f} tokens/s, from {:.1f} to {:.1f}\n", name,
+                             *runs[rounds / 2].tokens_per_s, *runs.front().tokens_per_s,
+                             *runs.back().tokens_per_s);
+    medians.push_back(runs[rounds / 2]);
+  }
+  return medians;
 }
 
 std::vector<Request> contested_problems() {
@@ -76,10 +101,7 @@ struct Score {
 Figures cpu_figures(const Settings& settings) {
   Tuner tuner({.device = "cpu", .cache = settings.cache + "-advisor-defaults", .tune = false, .threads = 1});
   const advisor::Hardware hardware = advisor::hardware_of_device(tuner);
-  std::vector<Run> all;
-  for (const char* mix : mixes) {
-    for (const char* preset : presets) all.push_back(profile_of(tuner, hardware, preset, mix));
-  }
+  const std::vector<Run> all = median_profiles(tuner, hardware);
   Advisor calibrated;
   calibrated.calibrate(tuner);
 

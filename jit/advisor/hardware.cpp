@@ -75,8 +75,9 @@ std::string key_of(const Words& words, bool with_form, bool with_memory) {
 std::string Hardware::fingerprint() const {
   if (!name.empty()) return fmt::format("{} x {}", name, units.value_or(0));
   if (kind == DeviceKind::cpu) return fmt::format("CPU x {}", units.value_or(0));
-  return fmt::format("GPU of {} GB/s and {} TFLOPS x {}", bandwidth_gbs.value_or(0), tflops.value_or(0),
-                     units.value_or(0));
+  return fmt::format("GPU of {} GB/s{}{}", bandwidth_gbs.value_or(0),
+                     tflops ? fmt::format(" and {} TFLOPS", *tflops) : "",
+                     units ? fmt::format(" x {}", *units) : "");
 }
 
 std::optional<Hardware> find_gpu(std::string_view name) {

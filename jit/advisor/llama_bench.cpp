@@ -84,6 +84,9 @@ Reading read_llama_bench(const Row& row, const Hardware& unknown_gpu) {
 
   const std::vector<std::string> gpus = gpus_of(row);
   if (gpus.empty()) {
+    if (row.text("gpu_info").empty() && row.count("n_gpu_layers", -1) != 0 &&
+        holds(row.text("backends"), "CUDA"))
+      return {.why_not = "its back end is CUDA, but gpu_info names no GPU"};
     run.hardware = {.units = static_cast<int>(row.count("n_threads", 0)),
                     .zero_copy = true,
                     .kind = DeviceKind::cpu,

@@ -95,7 +95,9 @@ class Reader {
     const CsvTable table(text, name_);
     const bool is_llama_bench = table.find("avg_ts").has_value();
     if (!is_llama_bench && !table.find("tokens_per_s"))
-      detail::refuse_file(name_, "it has no column tokens_per_s, nor llama-bench's avg_ts");
+      detail::refuse_file(
+          name_, fmt::format("it has no column tokens_per_s, nor llama-bench's avg_ts; its last column is {}",
+                             detail::quoted_text(table.columns().back())));
     for (std::size_t i = 0; i < table.rows(); ++i)
       add(row_of(table, i), is_llama_bench, fmt::format("line {}", table.line(i)));
     return std::move(found_);

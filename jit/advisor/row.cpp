@@ -30,10 +30,11 @@ std::int64_t Row::count(std::string_view field, std::int64_t absent) const {
 }
 
 bool Row::is_on(std::string_view field) const {
-  const std::string word = detail::plain_name(text(field));
+  const std::string given = text(field);
+  const std::string word = given == "1.0" || given == "0.0" ? given.substr(0, 1) : detail::plain_name(given);
   if (word == "1" || word == "true" || word == "yes" || word == "on") return true;
   if (word.empty() || word == "0" || word == "false" || word == "no" || word == "off") return false;
-  refuse(fmt::format("{} is {}, and must be true or false", field, detail::quoted_text(text(field))));
+  refuse(fmt::format("{} is {}, and must be true or false", field, detail::quoted_text(given)));
 }
 
 Hardware gpu_or(const std::string& name, const Hardware& unknown) {

@@ -89,7 +89,8 @@ bool is_sound(const Fit& fit) {
 // doubles a row's operations, dp4a does the work of four, and further rows use 8-bit or matrix instructions.
 Fit untrained_fit(DeviceKind kind) {
   if (kind == DeviceKind::gpu) return {{1, 1, 4, 1, 2, 6, 0.5, 1}};
-  return {{1, 1, 1, 1, 0.5, 1, 0.5, 1}};
+  // A CPU unpacks while it waits for memory, and each launch starts with cold prefetchers.
+  return {{1, 1, 5, 1, 0.25, 1, 0.5, 2}};
 }
 
 std::optional<Step> step_of(const RunConfig& config, const Hardware& hardware, const Fit& fit) {

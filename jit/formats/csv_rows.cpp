@@ -27,17 +27,22 @@ struct RowShape {
   std::size_t line = 0;
   std::size_t filled = 0;
   std::size_t numbers = 0;
+  bool repeats = false;  // a cell of the row above it
 };
 
 std::vector<RowShape> sample_shapes(std::string_view text, char separator) {
   std::vector<RowShape> shapes;
   CsvRows rows(text, separator);
+  std::vector<std::string> above;
   for (auto row = rows.next(); row && shapes.size() < sampled_rows; row = rows.next()) {
     RowShape& shape = shapes.emplace_back(RowShape{row->line});
     for (const std::string& cell : row->cells) {
       shape.filled += cell.empty() ? 0 : 1;
       shape.numbers += read_number(cell).any() ? 1 : 0;
     }
+    for (std::size_t i = 0; i < std::min(above.size(), row->cells.size()); ++i)
+      shape.repeats = shape.repeats || (!above[i].empty() && above[i] == row->cells[i]);
+    above = std::move(row->cells);
   }
   return shapes;
 }
@@ -49,7 +54,12 @@ std::optional<std::size_t> header_line(const std::vector<RowShape>& shapes) {
   if (header == shapes.end() || words(*header) == 0) return std::nullopt;
   const auto below = std::find_if(header, shapes.end(),
                                   [&](const RowShape& shape) { return words(shape) != header->filled; });
-  if (below != shapes.end() && below->numbers != 0) header = below - 1;
+  if (below != shapes.end() && below->numbers != 0) {
+    // One that shares a cell with the row below it is data whose numbers are missing.
+    auto last = below - 1;
+    while (last != header && (last + 1)->repeats) --last;
+    header = last;
+  }
   const bool below_data = std::any_of(shapes.begin(), header, [&](const RowShape& shape) {
     return shape.numbers > 1 && shape.filled >= header->filled;
   });

@@ -229,6 +229,8 @@ TEST(Readers, TakeCsvAsSpreadsheetsSaveIt) {
             plain);
   const std::string head = "gpu,model,quant,tokens_per_s\nT4,mistral-7b,q4_0,50\n";
   EXPECT_THAT([&] { read(head + "T4,mistral-7b,q4_0,NaN\n"); }, Refused("speeds: line 3: tokens_per_s"));
+  EXPECT_THAT([] { read("gpu,model,quant,tokens_per_s\nL4,mistral-7b,q4_0,NaN\nT4,mistral-7b,q4_0,50\n"); },
+              Refused("line 2: tokens_per_s"));
   EXPECT_THAT([&] { read(head + "T4,mistral-7b,q4_0,-4\n"); }, Refused("line 3: tokens_per_s is -4"));
   EXPECT_THAT([&] { read(head + "T5,mistral-7b,q4_0,4\n"); }, Refused("unknown GPU 'T5'"));
   EXPECT_EQ(read(head + "T5,mistral-7b,q4_0,4\n", {.bandwidth_gbs = 99}).samples.at(1).hardware.bandwidth_gbs,
