@@ -15,7 +15,7 @@ constexpr std::int64_t default_context = 128;
 
 }  // namespace
 
-std::string cache_folder(const Arguments& arguments) {
+std::string cache_or_none(const Arguments& arguments) {
   return arguments.options.cache.value_or(default_cache_folder());
 }
 
@@ -66,12 +66,12 @@ std::optional<advisor::Hardware> described_gpu(const Arguments& arguments) {
 
 advisor::Advisor open_advisor(const Arguments& arguments) {
   if (arguments.advisor) return advisor::Advisor::load(*arguments.advisor);
-  return advisor::Advisor::load_or_default(cache_folder(arguments), note);
+  return advisor::Advisor::load_or_default(cache_or_none(arguments), note);
 }
 
 void learn_records(advisor::Advisor& advisor, const Arguments& arguments) {
   try {
-    if (const std::string cache = cache_folder(arguments); !cache.empty())
+    if (const std::string cache = cache_or_none(arguments); !cache.empty())
       advisor.learn_kernels(list_cache(cache));
   } catch (const Error& error) {
     note(error.what());

@@ -12,7 +12,7 @@
 namespace kiln::cli {
 
 // Empty if nothing is kept on disk.
-std::string cache_folder(const Arguments& arguments);
+std::string cache_or_none(const Arguments& arguments);
 
 // With one batch size, and a model's context at the length of the published speeds unless it was given.
 Arguments for_one_run(Arguments arguments);

@@ -24,7 +24,7 @@ advisor::Hardware hardware_of(const Arguments& arguments) {
 // Labels the run with the latest profile of just this configuration and device.
 void recall_profile(advisor::Run& run, const Arguments& arguments) {
   try {
-    const advisor::Collector collector = advisor::Collector::load(cache_folder(arguments));
+    const advisor::Collector collector = advisor::Collector::load(cache_or_none(arguments));
     for (const advisor::Run& sample : collector.samples()) {
       if (sample.config != run.config || sample.hardware.fingerprint() != run.hardware.fingerprint() ||
           sample.hardware.target != run.hardware.target || sample.feedback == advisor::Feedback::rejected) {

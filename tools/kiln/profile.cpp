@@ -85,8 +85,8 @@ int profile_command(const Arguments& given) {
   // A step with a part left out, or with the kernels that --kernel allows, says little of the model's speed.
   const bool is_whole = !model.has_layers || std::ranges::count(tasks, "attention", &Task::op) != 0;
   try {
-    if (is_whole && arguments.kernels.empty() && !cache_folder(arguments).empty())
-      collector.save(cache_folder(arguments));
+    if (is_whole && arguments.kernels.empty() && !cache_or_none(arguments).empty())
+      collector.save(cache_or_none(arguments));
   } catch (const Error& error) {
     note(fmt::format("this profile was not kept for `kiln train`: {}", error.what()));
   }

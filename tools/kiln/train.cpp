@@ -17,7 +17,7 @@ namespace {
 std::size_t train_on_files(advisor::Advisor& advisor, const Arguments& arguments) {
   const advisor::Hardware unknown_gpu = described_gpu(arguments).value_or(advisor::Hardware());
   std::vector<advisor::Run> samples;
-  if (arguments.operands.empty()) samples = advisor::Collector::load(cache_folder(arguments)).samples();
+  if (arguments.operands.empty()) samples = advisor::Collector::load(cache_or_none(arguments)).samples();
   std::size_t skipped = 0;
   std::string sources;
   for (const std::string& file : arguments.operands) {
@@ -43,7 +43,7 @@ std::size_t train_on_files(advisor::Advisor& advisor, const Arguments& arguments
 int train_command(const Arguments& arguments) {
   if (arguments.calibrate && !arguments.operands.empty()) refuse("give files or --calibrate, but not both");
   if (arguments.out) check_output(*arguments.out, arguments.operands, "the measurements");
-  if (!arguments.out && cache_folder(arguments).empty())
+  if (!arguments.out && cache_or_none(arguments).empty())
     refuse("--out FILE is missing, and there is no cache folder");
 
   // A file's advisor comes from its inputs alone. The cache's keeps what it knows of other hardware.
@@ -60,7 +60,7 @@ int train_command(const Arguments& arguments) {
   learn_records(advisor, arguments);
 
   if (arguments.out) advisor.save(*arguments.out);
-  const std::string file = arguments.out ? *arguments.out : advisor.save_in(cache_folder(arguments));
+  const std::string file = arguments.out ? *arguments.out : advisor.save_in(cache_or_none(arguments));
   const std::string error = advisor.mape() ? fmt::format("{:.1f}%", 100 * *advisor.mape()) : "unmeasured";
   print(arguments.json
             ? training_json(advisor, file, skipped)
