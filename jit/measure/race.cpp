@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "jit/measure/statistics.hpp"
 #include "jit/support/stopwatch.hpp"
@@ -22,8 +23,8 @@ bool is_slower(const std::vector<double>& logs) {
 
 class Race {
  public:
-  Race(Rig& rig, std::span<const Runner> runners, const RaceRules& rules)
-      : rig_(rig), runners_(runners), rules_(rules), laps_(runners.size()) {
+  Race(Rig& rig, std::span<const Runner> runners, RaceRules rules)
+      : rig_(rig), runners_(runners), rules_(std::move(rules)), laps_(runners.size()) {
     result_.placings.resize(runners.size());
   }
 
