@@ -46,8 +46,8 @@ class WinogradCode {
     const dense::Seat seat(call.workspace, WinogradTuning::scratch, thread, threads);
     if (!seat.is_taken()) return;
     const dense::Share mine =
-        dense::share_among(ceil_div(problem.filters, width), 1, problem.filters,
-                           call.args.batch * winograd_squares(problem), 4, thread, seat.threads);
+        dense::share_among(ceil_div(problem.filters, width), T.vectors, ceil_div(problem.filters, lanes),
+                           call.args.batch * winograd_squares(problem), 6, thread, seat.threads);
     for (int i = 0; i < T.depth; i += lanes) store(seat.scratch + i, Floats{});
     for (i64 panel = mine.panels.begin; panel < mine.panels.end; ++panel) {
       for (i64 channel = 0; channel < problem.channels; channel += T.depth) {

@@ -27,14 +27,15 @@ struct Share {
   Items rows;
 };
 
-// Threads form a grid, in the shape that gives the busiest the least to do. `weight` is the work of one panel
-// and row, of `total` for all panels, since the last may be narrow. A panel costs `setup` more rows to get.
+// Threads form a grid, in the shape that gives the busiest the least to do. A panel is `weight` vectors wide,
+// and all are `total`, since the last may be narrow. Getting a panel costs as much as `setup` more rows, and
+// getting a row as much as three more vectors: threads that share rows take lines from each other's caches.
 __attribute__((noinline)) inline Share share_among(i64 panels, i64 weight, i64 total, i64 rows, i64 setup,
                                                    int thread, int threads) {
   int best = 1;
   double lowest = 1e300;
   for (int across = 1; across <= threads; ++across) {
-    const double work = static_cast<double>(least(ceil_div(panels, threads / across) * weight, total)) *
+    const double work = static_cast<double>(least(ceil_div(panels, threads / across) * weight, total) + 3) *
                         static_cast<double>(ceil_div(rows, across) + setup);
     if (work < lowest) best = across;
     lowest = least(lowest, work);
