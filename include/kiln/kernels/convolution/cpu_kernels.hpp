@@ -48,7 +48,7 @@ struct DirectConvolution : GemmPolicy<ConvolutionProduct, false> {
 
   template <class Quant>
   static constexpr bool preferred(const Site& site) {
-    return site.extent * convolution::output_pixels(site.problem) <= 16;
+    return site.extent * convolution::output_pixels(site.problem) <= most_unpacked_rows;
   }
 };
 

@@ -17,6 +17,7 @@ struct GemmPolicy : KernelPolicy<typename Product::Signature, GemmTuning, Device
   using Site = kiln::Site<typename Product::Signature::Problem>;
 
   static constexpr bool row_invariant = true;
+  static constexpr std::int64_t most_unpacked_rows = 64;  // for which packing costs more than it saves
   static constexpr auto axes = make_axes(
       axis<&GemmTuning::rows>(1, 2, 3, 4, 5, 6, 7, 8, 12), axis<&GemmTuning::vectors>(1, 2, 3, 4, 5, 6, 7, 8),
       axis<&GemmTuning::depth>(64, 128, 256, 512, 1024, 2048), axis<&GemmTuning::panels>(1, 2, 4, 8, 16, 32),
@@ -58,6 +59,11 @@ struct GemmPolicy : KernelPolicy<typename Product::Signature, GemmTuning, Device
     t.panels = streams ? 1
                        : tiles::covering(panels_of(t, sizes, site), 1,
                                          least(room / t.depth / width, 64 / tile.vectors));
+    // In place, rows that are far apart crowd into few of the cache's sets.
+    if (!Packs && !streams && sizes.m <= most_unpacked_rows && t.depth > 256) {
+      t.depth = 256;
+      t.panels = least(t.panels, 2);
+    }
     t.prefetch = bytes_of(sizes) > 512 * 1024 ? (Packs ? 8 : 24) : 0;
     return t;
   }
