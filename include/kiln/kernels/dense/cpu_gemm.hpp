@@ -75,11 +75,7 @@ struct GemmPolicy : KernelPolicy<typename Product::Signature, GemmTuning, Device
     for (int stage = 0; stage < Product::stages; ++stage) plan = plan.then();
     const double outputs =
         static_cast<double>(sizes.count * sizes.m) * static_cast<double>(round_up(sizes.n, 16));
-    const double multiply_adds = outputs * static_cast<double>(sizes.k);
-    plan = plan.worth(tiles::as_bytes(multiply_adds, bytes_of(sizes)));
-    // A team of two starts faster than a larger one: it pays from about two microseconds of work.
-    if (multiply_adds > 100'000) plan.most_threads = most(plan.most_threads, 2);
-    return plan;
+    return plan.worth(tiles::as_bytes(outputs * static_cast<double>(sizes.k), bytes_of(sizes)));
   }
 
   template <class Quant>
