@@ -24,8 +24,8 @@ constexpr std::string_view kernel_field = "@kernel";  // no member can have this
 template <class Integer>
 std::optional<Integer> whole_number(std::string_view text, int base = 10) {
   Integer number = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number, base);
+  const char* const end = text.end();
+  const auto [stop, error] = std::from_chars(text.begin(), end, number, base);
   return error == std::errc{} && stop == end ? std::optional(number) : std::nullopt;
 }
 
