@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <new>
 #include <system_error>
@@ -70,7 +71,11 @@ Bytes compress(ByteView payload) {
 Bytes decompress(ByteView frame, std::size_t limit) {
   const auto claimed = ZSTD_getFrameContentSize(frame.data(), frame.size());
   if (claimed > limit) throw_damaged("its contents have no size, or one past the limit");
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), &ZSTD_freeDCtx);
+  // Making one takes longer than unpacking a record.
+  using Context = std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)>;
+  static std::atomic<ZSTD_DCtx*> spare = nullptr;
+  Context context(spare.exchange(nullptr), &ZSTD_freeDCtx);
+  if (!context) context.reset(ZSTD_createDCtx());
   if (!context) throw std::bad_alloc();
   Bytes payload;
   ZSTD_inBuffer input{frame.data(), frame.size(), 0};
@@ -80,7 +85,11 @@ Bytes decompress(ByteView frame, std::size_t limit) {
     ZSTD_outBuffer output{payload.data(), payload.size(), done};
     const std::size_t pending = ZSTD_decompressStream(context.get(), &output, &input);
     const bool filled = output.pos == output.size;
-    if (pending == 0 && output.pos == claimed && input.pos == input.size) return payload;
+    if (pending == 0 && output.pos == claimed && input.pos == input.size) {
+      // One that took a second round holds large buffers.
+      if (done == 0) context.reset(spare.exchange(context.release()));
+      return payload;
+    }
     if (ZSTD_isError(pending) != 0 || !filled || room >= claimed) throw_damaged("its contents do not unpack");
   }
 }

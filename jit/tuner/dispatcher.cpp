@@ -22,16 +22,27 @@ Dispatcher::Dispatcher(std::shared_ptr<Device> device, const Task& task, const s
       workspace_bytes_(workspace_bytes) {
   Table& first = tables_.emplace_back();
   for (const Winner& winner : winners) {
-    first.buckets.push_back(bucket_of(winner));
+    const std::int64_t from =
+        first.buckets.empty() ? std::max<std::int64_t>(range_.min, 1) : first.buckets.back()->extent + 1;
+    first.buckets.push_back(add_bucket(winner, from, &winner == &winners.back()));
     first.results.push_back(result_of(task, winner, device_->limits()));
   }
   current_ = &first;
   if (workspace_bytes != 0) pool_.emplace(*device_, workspace_bytes, streams);
 }
 
-Dispatcher::Bucket Dispatcher::bucket_of(const Winner& winner) const {
+const Dispatcher::Bucket* Dispatcher::add_bucket(const Winner& winner, std::int64_t first, bool is_last) {
+  constexpr std::int64_t most_ready = 512;
   const std::int64_t extent = winner.record.key.extent;
-  return {extent, module_of(*device_, winner.runnable), winner.runnable.plan, winner.runnable.plan(extent)};
+  Bucket bucket{extent, module_of(*device_, winner.runnable), winner.runnable.plan, first};
+  if (kind_ == DeviceKind::cpu) {
+    bucket.plans = {bucket.plan_at(extent)};
+  } else {
+    const std::int64_t last = is_last ? range_.max : extent;
+    for (std::int64_t i = 0; i < most_ready && i <= last - first; ++i)
+      bucket.plans.push_back(bucket.plan_at(first + i));
+  }
+  return &buckets_.emplace_back(std::move(bucket));
 }
 
 void Dispatcher::refuse(std::int64_t extent) const {
@@ -41,14 +52,16 @@ void Dispatcher::refuse(std::int64_t extent) const {
 
 void Dispatcher::launch(Workspace& call, std::int64_t extent, Stream stream) const {
   if (extent < range_.min || extent > range_.max) refuse(extent);
-  const std::vector<Bucket>& buckets = table().buckets;
-  const Bucket* bucket = buckets.data();
-  while (bucket->extent < extent && bucket != &buckets.back()) ++bucket;
+  const std::vector<const Bucket*>& buckets = table().buckets;
+  std::size_t index = 0;
+  while (buckets[index]->extent < extent && index + 1 < buckets.size()) ++index;
+  const Bucket& bucket = *buckets[index];
+  const auto ready = kind_ == DeviceKind::cpu ? 0 : static_cast<std::size_t>(extent - bucket.first);
   const auto go = [&] {
-    if (extent == bucket->extent || kind_ == DeviceKind::cpu) {
-      bucket->module->launch(bucket->plan, &call, stream);
+    if (ready < bucket.plans.size()) {
+      bucket.module->launch(bucket.plans[ready], &call, stream);
     } else {
-      bucket->module->launch(bucket->plan_at(extent), &call, stream);
+      bucket.module->launch(bucket.plan_at(extent), &call, stream);
     }
   };
   if (pool_ && call.data == nullptr) {
@@ -66,7 +79,7 @@ void Dispatcher::replace(const Task& task, const Winner& winner) {
   const auto bucket = std::ranges::find(next.buckets, winner.record.key.extent, &Bucket::extent);
   next.results.at(static_cast<std::size_t>(bucket - next.buckets.begin())) =
       result_of(task, winner, device_->limits());
-  *bucket = bucket_of(winner);
+  *bucket = add_bucket(winner, (*bucket)->first, bucket + 1 == next.buckets.end());
   current_.store(&tables_.emplace_back(std::move(next)), std::memory_order_release);
 }
 

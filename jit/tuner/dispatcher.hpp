@@ -39,11 +39,14 @@ class Dispatcher {
     std::int64_t extent;
     std::shared_ptr<const Module> module;
     std::function<Plan(std::int64_t)> plan_at;
-    Plan plan;  // at that extent
+    // Working out a GPU's grids costs more than all the rest of a launch, so the first few hundred are ready.
+    // A CPU has one plan for the whole bucket.
+    std::int64_t first;
+    std::vector<Plan> plans;
   };
 
   struct Table {
-    std::vector<Bucket> buckets;
+    std::vector<const Bucket*> buckets;
     std::vector<Result> results;
   };
 
@@ -61,7 +64,7 @@ class Dispatcher {
   };
 
   [[nodiscard]] const Table& table() const { return *current_.load(std::memory_order_acquire); }
-  [[nodiscard]] Bucket bucket_of(const Winner& winner) const;
+  const Bucket* add_bucket(const Winner& winner, std::int64_t first, bool is_last);
   [[noreturn]] void refuse(std::int64_t extent) const;
 
   std::shared_ptr<Device> device_;
@@ -69,7 +72,8 @@ class Dispatcher {
   std::string extent_name_;
   Range range_;
   std::size_t workspace_bytes_;
-  // A table never changes and is never dropped: a running kernel or a captured graph may still use its code.
+  // These never change and are never dropped: a running kernel or a captured graph may still use their code.
+  std::deque<Bucket> buckets_;
   std::deque<Table> tables_;
   std::atomic<const Table*> current_ = nullptr;
   mutable std::optional<WorkspacePool> pool_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "jit/compile/embedded_hash.hpp"
+#include "jit/compile/source.hpp"
 #include "jit/search/search.hpp"
 #include "jit/support/hash.hpp"
 #include "jit/support/machine.hpp"
@@ -34,8 +36,11 @@ Runnable not_loaded(const Space& space, const Candidate& candidate, const Bytes&
     return plan(point, extent, limits);
   };
   const std::string key = hash_text({reinterpret_cast<const char*>(binary.data()), binary.size()});
+  const std::string code =
+      fmt::format("{}|{}|{}", family.code(candidate.point), family.workspace(7, space.limits()),
+                  embedded_hash(headers_of(family)).value_or(""));
   return {nullptr, std::move(plan), family.precision,
-          std::make_shared<Image>(Image{key, binary, space.plan(candidate), family.code(candidate.point)})};
+          std::make_shared<Image>(Image{key, binary, space.plan(candidate), code})};
 }
 
 }  // namespace
@@ -149,11 +154,13 @@ Runnable Engine::load_built(const Workshop& workshop, const Space& space, const 
   return not_loaded(space, candidate, binary.bytes);
 }
 
-// All that a crash may be due to, apart from the variant's own type and plan.
+// All that a crash may be due to, apart from what the variant's image says.
 std::string Engine::contract_of(Workshop& workshop) {
   const Task& task = workshop.task();
-  std::string text = fmt::format("{}|{}|{}|{}", task.contract, workshop.workspace_bytes(7),
-                                 device_->info().target, compiler() != nullptr ? compiler_->identity() : "");
+  std::string text = fmt::format("{}|{}|{}", task.contract, device_->info().target,
+                                 compiler() != nullptr ? compiler_->identity() : "");
+  const auto is_own = [](const Family& family) { return embedded_hash(family.headers).has_value(); };
+  if (std::ranges::all_of(task.families, is_own)) return text;
   try {
     text += workshop.source_hash();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a serving machine may lack a user's headers

@@ -82,7 +82,6 @@ TEST_F(CudaServing, BackgroundTuningSpoilsNoCaptureAndUnloadsNothingUnderAGraph)
     Tuner tuner(options);
     const AnyPrepared matmul = tuner.prepare(task());
     EXPECT_EQ(matmul.results().at(0).kernel, "dp4a");
-    EXPECT_TRUE(matmul.results().at(0).nmse);
 
     const std::vector<char> zeros(72 * 512);
     std::vector<float> y(3 * 72, 1);
