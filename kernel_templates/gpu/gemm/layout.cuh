@@ -63,7 +63,7 @@ struct Layout {
 // About how many registers a thread needs.
 KILN_INLINE constexpr int registers_for(Tuning t, Feed feed) {
   const Layout layout(t, feed.value_bytes);
-  const int operands = feed.value_bytes == 2 ? (t.rows + t.columns) / 4 : t.rows + t.columns / 2;
+  const int operands = feed.value_bytes == 2 ? (t.rows + t.columns) / 4 : t.rows + t.columns / 2 + 4;
   const int pieces = (layout.block_rows + layout.block_columns) * t.depth * feed.value_bytes / 16;
   const int gathered = (feed.a_gathers ? layout.block_rows : 0) + (feed.b_gathers ? layout.block_columns : 0);
   return t.rows * t.columns / warp_size + operands * (t.ahead ? 2 : 1) +
