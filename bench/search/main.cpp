@@ -86,7 +86,7 @@ Json replay_all(const std::vector<Recording>& recordings, ReplayOptions options,
           {"recordings", each}};
 }
 
-// The slowest of the ten choices around the given trial, in a rough bowl over axes of ten values.
+// The slowest of the choices within 5% of the given trial, in a rough bowl over axes of ten values.
 Json time_choice(int axes, int trials, std::int64_t one_in) {
   Family family{.fits = [=](const Point& point, std::int64_t, const DeviceLimits&) {
     std::int64_t number = 0;
@@ -98,10 +98,10 @@ Json time_choice(int axes, int trials, std::int64_t one_in) {
   const detail::Space space({&family, 1}, 1, {});
   detail::Search search(space, {});
   double slowest_s = 0;
-  for (int trial = 0; trial < trials + 5; ++trial) {
+  for (int trial = 0; trial < trials + trials / 20; ++trial) {
     const detail::Stopwatch clock;
     const Candidate next = search.propose().value();
-    if (trial >= trials - 5) slowest_s = std::max(slowest_s, clock.seconds());
+    if (trial >= trials - trials / 20) slowest_s = std::max(slowest_s, clock.seconds());
     double time = 1;
     for (const std::int64_t value : next.point)
       time += std::abs(std::log(static_cast<double>(value) / 6)) + std::sin(time) / 4;

@@ -13,10 +13,10 @@ using enum Term::Kind;
 
 // Each feature's share of the distance before anything is learnt, in a space of six axes.
 constexpr float usual_axes = 6;
-constexpr float position_weight = 1;
+constexpr float position_weight = 0.7F;
 constexpr float switch_weight = 0.12F;
 constexpr float power_of_two_weight = 0.15F;
-constexpr float alignment_weight = 0.2F;
+constexpr float alignment_weight = 0.3F;
 constexpr float products_weight = 0.3F;  // all of one size's together
 constexpr std::size_t most_products = 96;
 

@@ -12,6 +12,8 @@ namespace {
 
 using Lanes = GaussianProcess::Lanes;
 constexpr std::size_t lanes = GaussianProcess::lanes;
+// Of a weight's logarithm. A wider prior lets a few trials switch off an axis that matters elsewhere.
+constexpr float prior_variance = 0.64F;
 constexpr float least_noise = 1e-3F;  // keeps the factorization sound in single precision
 
 // e^-x for x >= 0, to 6 digits. Unlike std::exp it vectorizes.
@@ -245,7 +247,7 @@ void GaussianProcess::learn(Points points, std::span<const float> values, int st
     condition(points, values);
     const std::vector<float> likelihood = likelihood_gradient();
     for (std::size_t w = 0; w < weights_.size(); ++w) {
-      const float gradient = likelihood[w] + std::log(weights_[w] / medians_[w]);
+      const float gradient = likelihood[w] + std::log(weights_[w] / medians_[w]) / prior_variance;
       const bool agrees = gradient * std::exchange(last_gradient_[w], gradient) >= 0;
       step_sizes_[w] = std::clamp(step_sizes_[w] * (agrees ? 1.3F : 0.5F), 0.05F, 0.7F);
       const float moved = weights_[w] * std::exp(std::copysign(step_sizes_[w], -gradient));

@@ -15,7 +15,7 @@ constexpr std::size_t most_priors = 16;
 constexpr std::size_t most_modelled = 192;
 constexpr std::size_t most_pending = 64;
 // By how much an unknown point is expected to be worse than the mean trial. Starts are chosen to be good.
-constexpr float pessimism_at_random = 0.2F;
+constexpr float pessimism_at_random = 0.3F;
 constexpr float pessimism_after_starts = 0.7F;
 
 std::vector<Precedent> precedents_of(const SearchState& search, const Encoding& encoding) {

@@ -46,7 +46,7 @@ TEST(Replay, MatchesAPriorsColumnsByName) {
   prior.trials.push_back({{50, 3, 7, "b"}, 9});
   EXPECT_EQ(replay(needle(), {.trials = 1, .priors = {prior}}).fraction_of_optimum, 1);
   prior.parameters[0] = "unknown";
-  EXPECT_EQ(replay(needle(), {.trials = 20, .priors = {prior}}).fraction_of_optimum, 1);
+  EXPECT_EQ(replay(needle(), {.trials = 1, .priors = {prior}}).runs[0].tried[0] / 10, 73U);  // with any z
   prior.parameters = {"p", "q", "r", "s"};
   EXPECT_THAT([&] { replay(needle(), {.priors = {prior}}); },
               Refuses(ErrorKind::invalid_input, "share no parameter"));

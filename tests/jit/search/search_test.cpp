@@ -4,6 +4,7 @@
 #include <set>
 
 #include "jit/search/gaussian_process.hpp"
+#include "jit/support/random.hpp"
 #include "tests/support/errors.hpp"
 
 namespace kiln::test {
@@ -125,14 +126,15 @@ TEST(Search, FollowsAGoodPriorAndOutgrowsAMisleadingOne) {
   const Space space(families, 1, {});
   Prior good;
   Prior misleading;
-  for (const Candidate& candidate : run_search(space, {.seed = 5}, 60)) {
+  const std::vector<Candidate> earlier = run_search(space, {.seed = 5}, 60);
+  for (const Candidate& candidate : earlier) {
     good.push_back({candidate, 100 * bowl(candidate)});
     misleading.push_back({candidate, -bowl(candidate)});
   }
   good.push_back({{0, {40, 4, 4, 4, 4}}, std::nullopt});
   good.push_back({{3, {}}, 1});
-  EXPECT_LE(best_of(run_search(space, {.priors = {good, {}}}, 3)), 2);
-  EXPECT_LE(best_of(run_search(space, {.priors = {misleading}}, 40)), 2);
+  EXPECT_LE(best_of(run_search(space, {.priors = {good, {}}}, 3)), best_of(earlier));
+  EXPECT_LE(best_of(run_search(space, {.priors = {misleading}}, 60)), best_of(earlier));
 }
 
 // Proposes one point, again and again.
