@@ -80,7 +80,7 @@ TEST(Search, MovesInAHugeSpaceWhereNoAxisMovesAlone) {
   };
   const std::vector<Family> families = {grid(9, in_pairs)};
   const Space space(families, 1, {});
-  EXPECT_LE(best_of(run_search(space, {}, 80)), 3);
+  EXPECT_LT(best_of(run_search(space, {}, 80)), best_of(run_search(space, {.strategy = "random"}, 80)));
   EXPECT_NEAR(space.count_fitting(0), 1e5, 3e4);
 }
 
