@@ -6,6 +6,7 @@
 
 #include "jit/formats/csv.hpp"
 #include "jit/formats/numbers.hpp"
+#include "jit/formats/text.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -37,7 +38,7 @@ std::vector<RowShape> sample_shapes(std::string_view text, char separator) {
   for (auto row = rows.next(); row && shapes.size() < sampled_rows; row = rows.next()) {
     RowShape& shape = shapes.emplace_back(RowShape{row->line});
     for (const std::string& cell : row->cells) {
-      shape.filled += cell.empty() ? 0 : 1;
+      shape.filled += plain_name(cell).empty() ? 0 : 1;  // "-" names no column
       shape.numbers += read_number(cell).any() ? 1 : 0;
     }
     for (std::size_t i = 0; i < std::min(above.size(), row->cells.size()); ++i)

@@ -95,6 +95,7 @@ TEST(Recordings, RefusalsNameTheFileAndTheCause) {
            {"a,a,time\n1,2,3\n", "two columns"},
            {"a,time\n1,2,5\n", "line 2: '5' is in column 3"},
            {"a;time\n1;1.250\n2;900\n", "line 2, column 'time': '1.250' is ambiguous"},
+           {"a,time\n-,ms\n1,2\n", "line 2, column 'time': 'ms' is not a number"},
            {"a,time\n1,2\n2,fast\n", "line 3, column 'time': 'fast' is not a number"},
            {"a,time\n1,2\n2,3\n1O,4\n", "line 4, column 'a': '1O'"},
            {"a,b,time\n1,2,3\n1", "line 3, column 'b'"},
