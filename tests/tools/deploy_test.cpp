@@ -92,7 +92,7 @@ TEST_F(Crowd, KilledRunsLoseNoFinishedRecord) {
   list_problems(1);
   const detail::Stopwatch clock;
   ASSERT_EQ(kiln(tune).status, 0);
-  const auto one_problem_s = static_cast<float>(clock.seconds());
+  auto one_problem_s = static_cast<float>(clock.seconds());
   detail::Random random(1);
   auto finished = finished_records();
   for (int killed = 0; killed < runs;) {
@@ -102,6 +102,7 @@ TEST_F(Crowd, KilledRunsLoseNoFinishedRecord) {
                                         {"KILN_CACHE=" + cache, "TMPDIR=" + folder.path()});
     ASSERT_THAT(outcome.status, testing::AnyOf(0, 128 + SIGKILL)) << outcome;
     killed += outcome.status != 0 ? 1 : 0;
+    if (outcome.status == 0) one_problem_s /= 2;  // the machine was busier when that was timed
     ASSERT_EQ(verify_cache(cache).damaged.size(), 0U);
     const auto now = finished_records();
     ASSERT_THAT(now, testing::IsSupersetOf(finished));
