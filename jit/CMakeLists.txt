@@ -23,7 +23,7 @@ add_custom_command(
   VERBATIM)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/built_in/variants.cpp$")
+list(FILTER sources EXCLUDE REGEX "/built_in/variants/")
 list(FILTER sources EXCLUDE REGEX "/worker/main.cpp$")
 add_library(kiln STATIC ${sources} embedded.cpp)
 add_library(kiln::kiln ALIAS kiln)

@@ -1,6 +1,7 @@
-# Builds variants.cpp into the library once for each instruction set. The flags are those of jit/device/cpu/isa.cpp.
+# Builds variants/ into the library once for each instruction set. The flags are those of jit/device/cpu/isa.cpp.
 function(kiln_add_built_in name)
-  add_library(kiln_built_in_${name} OBJECT ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/variants.cpp)
+  file(GLOB variants CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/variants/*.cpp)
+  add_library(kiln_built_in_${name} OBJECT ${variants})
   set_target_properties(kiln_built_in_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_link_libraries(kiln_built_in_${name} PRIVATE kiln::headers)
   target_compile_definitions(kiln_built_in_${name} PRIVATE KILN_BUILT_IN=built_in_${name})

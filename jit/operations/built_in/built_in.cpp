@@ -4,53 +4,63 @@
 
 #include "jit/operations/built_in/table.hpp"
 #include "jit/search/space.hpp"
-#include "kiln/operations/matmul.hpp"
-#include "kiln/policy/erase.hpp"
+#include "kiln/error.hpp"
 #include "kiln/request.hpp"
 
 namespace kiln::detail {
 namespace {
 
-const BuiltInStages* best_list([[maybe_unused]] const Device& device) {
+const BuiltInLists& best_lists([[maybe_unused]] const Device& device) {
 #if defined(__x86_64__)
-  if (device.runs("avx512vnni")) return built_in_avx512vnni();
-  if (device.runs("avx2")) return built_in_avx2();
+  if (device.runs("avx512vnni")) return built_in_avx512vnni;
+  if (device.runs("avx2")) return built_in_avx2;
 #elif defined(__aarch64__)
-  if (device.runs("neon-dotprod")) return built_in_neon_dotprod();
+  if (device.runs("neon-dotprod")) return built_in_neon_dotprod;
 #endif
-  return built_in_baseline();
+  return built_in_baseline;
 }
 
-Fields params_of(std::string_view kernel) {
-  if (kernel == cpu::RowDot::name) return fields_of(&built_in_row_dot, member_tables<cpu::RowDot::axes>);
-  if (kernel == cpu::Outer::name) return fields_of(&built_in_outer, member_tables<cpu::Outer::axes>);
-  return fields_of(&built_in_tile, member_tables<cpu::TilePolicy::axes>);
+const BuiltInVariant* find_entry(const Device& device, const Task& task, const Family& family) {
+  for (const BuiltInList* list : best_lists(device)) {
+    for (const BuiltInVariant& variant : *list) {
+      if (variant.op == task.op && variant.quant == task.quant && variant.kernel == family.name)
+        return &variant;
+    }
+  }
+  return nullptr;
 }
 
-// A user's type or kernel may have inherited a built-in one's name.
+// A user's operation, type or kernel may have inherited a built-in one's name.
 bool is_built_in(const Task& task, const Candidate& candidate) {
-  if (std::ranges::count(formats(), task.quant, &Format::name) == 0) return false;
   Request request{task.op, task.quant, task.shape};
+  request.fields.push_back({task.extent_name, task.extent.max});
   request.fields.insert(request.fields.end(), task.settings.begin(), task.settings.end());
   const Family& asked = task.families[candidate.family];
-  return std::ranges::any_of(make_task(request).families, [&](const Family& own) {
-    return own.name == asked.name && own.axes.size() == asked.axes.size() &&
-           own.code(candidate.point) == asked.code(candidate.point);
-  });
+  try {
+    return std::ranges::any_of(make_task(request).families, [&](const Family& own) {
+      return own.name == asked.name && own.axes.size() == asked.axes.size() &&
+             own.code(candidate.point) == asked.code(candidate.point);
+    });
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace
 
 std::optional<BuiltIn> find_built_in(const Task& task, std::int64_t extent, const Device& device) {
-  if (device.limits().kind != DeviceKind::cpu || task.op != MatMulSignature::name) return std::nullopt;
+  if (device.limits().kind != DeviceKind::cpu) return std::nullopt;
   const Space space(task.families, extent, device.limits());
-  for (const Candidate& candidate : space.defaults()) {
-    if (!is_built_in(task, candidate)) continue;
-    const std::string& kernel = task.families[candidate.family].name;
-    for (const BuiltInStages* entry = best_list(device); entry->quant != nullptr; ++entry) {
-      if (task.quant == entry->quant && kernel == entry->kernel)
-        return BuiltIn{kernel, params_of(kernel), {entry->first, entry->second}, space.plan(candidate)};
-    }
+  for (Candidate candidate : space.defaults()) {
+    const Family& family = task.families[candidate.family];
+    const BuiltInVariant* variant = find_entry(device, task, family);
+    if (variant == nullptr || !is_built_in(task, candidate)) continue;
+    std::copy_n(variant->point.begin(), candidate.point.size(), candidate.point.begin());
+    const Plan plan = space.plan(candidate);
+    return BuiltIn{family.name,
+                   space.params(candidate),
+                   {variant->stages.begin(), variant->stages.begin() + plan.count},
+                   plan};
   }
   return std::nullopt;
 }

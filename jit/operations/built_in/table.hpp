@@ -1,29 +1,35 @@
 // The variants that are compiled into the library, with dynamic shapes and one tuning for every extent.
+//
+// The files in variants/ are built once for each instruction set. So they must emit no inline function that
+// another file could share: all their code is in KILN_ISA, local to the file, or inlined by force.
 #pragma once
 
-#include "kernel_templates/cpu/matmul/outer.hpp"
-#include "kernel_templates/cpu/matmul/row_dot.hpp"
-#include "kernel_templates/cpu/matmul/tile.hpp"
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
 #include "kiln/executor.hpp"
+#include "kiln/plan.hpp"
 
 namespace kiln::detail {
 
-// Nothing is unrolled, which keeps the library small and quick to build.
-inline constexpr cpu::TileTuning built_in_tile{.passes = 16, .prefetch = 8192, .unroll = false};
-inline constexpr cpu::RowDotTuning built_in_row_dot{.prefetch = 4096};
-inline constexpr cpu::OuterTuning built_in_outer{.prefetch = 4096};
-
-struct BuiltInStages {
-  const char* quant;
-  const char* kernel;
-  CpuStage first;
-  CpuStage second;
+struct BuiltInVariant {
+  std::string_view op;
+  std::string_view quant;
+  std::string_view kernel;
+  std::array<std::int64_t, 16> point = {};
+  std::array<CpuStage, Plan::max_stages> stages = {};
 };
 
-// variants.cpp is built once for each of these, with its instruction set. A list ends with a null `quant`.
-const BuiltInStages* built_in_baseline();
-const BuiltInStages* built_in_avx2();
-const BuiltInStages* built_in_avx512vnni();
-const BuiltInStages* built_in_neon_dotprod();
+using BuiltInList = std::span<const BuiltInVariant>;
+
+// One list for each file in variants/.
+using BuiltInLists = std::array<const BuiltInList*, 3>;
+
+extern const BuiltInLists built_in_baseline;
+extern const BuiltInLists built_in_avx2;
+extern const BuiltInLists built_in_avx512vnni;
+extern const BuiltInLists built_in_neon_dotprod;
 
 }  // namespace kiln::detail
