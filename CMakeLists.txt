@@ -17,6 +17,7 @@ if(PROJECT_IS_TOP_LEVEL)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 endif()
 
+include(cmake/precompile.cmake)
 include(cmake/sanitize.cmake)
 
 find_package(Boost 1.74 REQUIRED COMPONENTS context)

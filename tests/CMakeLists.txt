@@ -11,11 +11,17 @@ target_compile_definitions(
 # Tests spend their time in the library and in compilers, so their own code is built for quick compiling.
 target_compile_options(kiln_test_support INTERFACE -O0)
 
+file(CONFIGURE OUTPUT headers.cpp CONTENT "")
+add_library(kiln_test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp)
+target_link_libraries(kiln_test_headers PRIVATE kiln_test_support)
+kiln_precompile(kiln_test_headers <gmock/gmock.h> <gtest/gtest.h> <nlohmann/json.hpp>)
+
 # One program from the *_test.cpp files of the current folder.
 function(kiln_add_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
   add_executable(${name} ${sources} ${ARGN})
   target_link_libraries(${name} PRIVATE kiln_test_support)
+  kiln_precompile(${name} REUSE_FROM kiln_test_headers)
   add_dependencies(${name} kiln_worker)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 endfunction()

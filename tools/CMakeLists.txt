@@ -8,7 +8,9 @@ add_executable(kiln_command ${sources})
 set_target_properties(kiln_command PROPERTIES OUTPUT_NAME kiln RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(kiln_command PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kiln_command PRIVATE kiln::kiln cereal::cereal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-# These spend no time worth optimizing, and their libraries are slow to optimize.
+# The command spends its time in the library, and CLI11 and JSON are slow to optimize at all.
+target_compile_options(kiln_command PRIVATE -Og)
+kiln_precompile(kiln_command)
 set_source_files_properties(kiln/advice_json.cpp kiln/command_line.cpp kiln/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # A module beside the command, so that only a run under mpirun needs MPI's libraries.

@@ -42,6 +42,8 @@ def compiler_flags(command: str, source: str) -> tuple[str, ...]:
     words = shlex.split(command)[1:]
     output = words.index("-o")
     del words[output : output + 2]
+    if precompiled := [i for i, word in enumerate(words) if word.endswith("cmake_pch.hxx")]:  # by GCC
+        del words[precompiled[0] - 1 : precompiled[0] + 1]
     return tuple(word for word in words if word not in ("-c", source))
 
 
