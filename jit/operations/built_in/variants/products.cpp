@@ -1,10 +1,14 @@
 // matmul for every weight type, and the operations around it, which all call one copy of its code.
 #include "jit/operations/built_in/variants/entry.hpp"
-#include "kiln/operations/matmul.hpp"
-#include "kiln/operations/matmul_id.hpp"
-#include "kiln/operations/qkv.hpp"
-#include "kiln/operations/rmsnorm_matmul.hpp"
-#include "kiln/operations/swiglu.hpp"
+#include "kernel_templates/cpu/fused/qkv.hpp"
+#include "kernel_templates/cpu/fused/rmsnorm_matmul.hpp"
+#include "kernel_templates/cpu/fused/swiglu.hpp"
+#include "kiln/kernels/fused/grouped_matmul_id.hpp"
+#include "kiln/kernels/fused/qkv.hpp"
+#include "kiln/kernels/fused/rmsnorm_matmul.hpp"
+#include "kiln/kernels/fused/swiglu.hpp"
+#include "kiln/kernels/matmul/dense.hpp"
+#include "kiln/kernels/matmul/tile.hpp"
 
 namespace kiln::detail {
 inline namespace KILN_ISA {
