@@ -161,9 +161,8 @@ Entrant peer_attention(const char* name, const Prompt& prompt, const Tensors& in
     for (std::size_t piece = 0; piece < pieces.size(); ++piece) take(piece);
   };
   return {name, run, [prompt, out] {
-            std::vector<float> values;
-            for (std::int64_t i = 0; i < prompt.count(); ++i)
-              values.push_back(out.data()[by_head(prompt, i)]);
+            std::vector<float> values(static_cast<std::size_t>(prompt.count()));
+            for (std::int64_t i = 0; float& value : values) value = out.data()[by_head(prompt, i++)];
             return values;
           }};
 }

@@ -22,11 +22,14 @@ class TunedOperation : public Result {
     typename Op::Problem problem{};
     bool same = Op::name == op && sizeof problem == problem_.size();
     if constexpr (requires { typename Op::Quant; }) same = same && Op::Quant::name == quant;
+    if (same) std::memcpy(static_cast<void*>(&problem), problem_.data(), sizeof problem);
+    if constexpr (requires { problem.function; })
+      same = same && detail::completed<Op>(problem).function == problem.function;
     if (!same) {
-      throw Error(ErrorKind::invalid_input, "this is a tuned " + quant + " " + op +
-                                                ", and cannot be launched as another operation or type");
+      throw Error(ErrorKind::invalid_input,
+                  "this is a tuned " + quant + " " + op +
+                      ", and cannot be launched as another operation or type, or with another function");
     }
-    std::memcpy(static_cast<void*>(&problem), problem_.data(), sizeof problem);
     return {prepared_, problem};
   }
 

@@ -58,12 +58,19 @@ const Fit& Knowledge::fit_for(const Hardware& hardware) const {
 
 void check_sample(const Run& sample) {
   if (!sample.tokens_per_s) refuse("it has no tokens_per_s");
-  if (!(*sample.tokens_per_s > 0 && *sample.tokens_per_s <= 1e18))
+  if (std::isnan(*sample.tokens_per_s) || *sample.tokens_per_s <= 0 || *sample.tokens_per_s > 1e18)
     refuse(fmt::format("tokens_per_s is {}, and must be a finite number above 0", *sample.tokens_per_s));
   sample.check();
   if (sample.config.model_params_b == 0) refuse("model_params_b is 0");
   if (sample.hardware.kind == DeviceKind::gpu && sample.hardware.bandwidth_gbs.value_or(0) == 0)
     refuse("the GPU's bandwidth is not known");
+  if (sample.hardware.kind != DeviceKind::gpu || sample.config.model_params_b < 0.1) return;
+  // Smaller weights may sit in a cache.
+  const double roofline = step_of(sample.config, sample.hardware, {})->roofline();
+  if (*sample.tokens_per_s > 5 * roofline) {
+    refuse(fmt::format("tokens_per_s is {}, but this GPU's bandwidth allows {:.0f}; is it a prompt's speed?",
+                       *sample.tokens_per_s, roofline));
+  }
 }
 
 Advisor::Advisor() : Advisor(Knowledge()) {}
@@ -89,6 +96,8 @@ void Advisor::train(std::span<const Run> samples) {
   double error_sum = 0;
   double validated = 0;
   for (const auto& [key, group] : group_samples(samples)) {
+    // A few stray samples do not replace a fit.
+    if (group.size() < least_samples && next.fits.contains(key)) continue;
     const DeviceKind kind = group[0].hardware.kind;
     // A CPU's old coefficients belong to the figures that it had then.
     const bool has_prior = kind == DeviceKind::gpu && next.fits.contains(key);
@@ -101,6 +110,9 @@ void Advisor::train(std::span<const Run> samples) {
     error_sum += *fit.mape * static_cast<double>(group.size());
     validated += static_cast<double>(group.size());
   }
+  if (next.samples == 0)
+    refuse(fmt::format("training needs at least {} samples of GPUs, or of one CPU at one thread count",
+                       least_samples));
   if (validated > 0) next.mape = error_sum / validated;
   *this = Advisor(std::move(next));
 }

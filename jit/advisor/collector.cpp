@@ -131,6 +131,12 @@ void Collector::train(Advisor& advisor) {
 }
 
 bool Collector::retrain_if_due(Advisor& advisor) {
+  // Loaded samples may have been trained on before. The time of training is in whole seconds.
+  if (const auto trained_at = advisor.trained_at()) {
+    const auto later = std::ranges::count_if(
+        samples_, [&](const Run& run) { return run.time_us == 0 || run.time_us / 1'000'000 >= *trained_at; });
+    new_samples_ = std::min(new_samples_, static_cast<std::size_t>(later));
+  }
   const CollectorStatistics now = statistics();
   const bool due = new_samples_ >= (now.drift.advises_retraining ? least_samples : stale_samples);
   if (!watching_ || !due || now.progress < 1) return false;

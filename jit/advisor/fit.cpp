@@ -186,7 +186,8 @@ void pin_figures(Fit& fit, std::span<const Run> samples) {
     reached = std::max(reached, *sample.tokens_per_s / demand.rows * demand.active_bytes / 1e9);
   }
   fit.bandwidth_gbs = std::max(bandwidths.empty() ? 0 : median_of(bandwidths), reached);
-  if (!peaks.empty()) fit.tflops = median_of(peaks);
+  // Predictions must assume what the fit did.
+  fit.tflops = peaks.empty() ? 4e-3 * *fit.bandwidth_gbs : median_of(peaks);
 }
 
 }  // namespace

@@ -48,6 +48,7 @@ Reading read_plain(const Row& row, const Hardware& unknown_gpu) {
   const std::string quant = row.text("quant");
   if (quant.empty()) refuse("it needs a quant, such as q4_k_m");
   if (row.number("parameters")) {
+    if (row.figure("parameters") < 1e4) refuse("parameters must be a count, such as 7e9");
     run.config = config_of_size(row.figure("parameters"), quant);
   } else if (row.text("model").empty()) {
     refuse("it needs a model, such as llama-2-7b, or a count of parameters");
@@ -69,6 +70,8 @@ Row row_of(const CsvTable& table, std::size_t index) {
           },
           [&table, index](std::string_view field) {
             const std::optional<std::size_t> column = table.find(field);
+            if (column && detail::plain_name(table.text(index, *column)) == "nan")
+              refuse(std::string(field) + " is empty or NaN, and must be a number above 0");
             return column ? table.number(index, *column) : std::nullopt;
           }};
 }

@@ -102,7 +102,15 @@ void OnlineLearner::apply(Advisor& advisor) {
     Fit& fit = next.fits[key] = learning.fit;
     if (!is_sound(fit))
       refuse("the online updates have left the range of a time model; check the speeds' units");
-    if (learning.errors.size() < least_samples) continue;
+    if (learning.errors.size() < least_samples) {
+      // The old error says nothing of what only these few samples cover.
+      if (const auto old = state_->start->fits.find(key); old != state_->start->fits.end()) {
+        fit.least = old->second.least;
+        fit.most = old->second.most;
+        fit.kinds = old->second.kinds;
+      }
+      continue;
+    }
     set_errors(fit, learning.errors);
     next.mape = fit.mape;
   }

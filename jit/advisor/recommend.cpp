@@ -131,6 +131,10 @@ std::optional<double> gain_of(const Experiment& experiment, const Run& run, cons
     changed.seq_len = static_cast<std::int64_t>(experiment.factor * static_cast<double>(changed.seq_len));
   const Step after = *step_of(changed, run.hardware, fit);
   if (overflows(after.demand, run.hardware)) return {};
+  if (experiment.kind == Kind::enable_multi_kv_cache && !run.config.kv_caches) {
+    changed.kv_caches = 1;
+    return speed_of(fit, after) / speed_of(fit, *step_of(changed, run.hardware, fit));
+  }
   return speed_of(fit, after) / speed_of(fit, step);
 }
 

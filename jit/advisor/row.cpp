@@ -45,7 +45,7 @@ Hardware gpu_or(const std::string& name, const Hardware& unknown) {
 }
 
 RunConfig preset_config(const std::string& preset, const std::string& quant, const std::string& kv_type) {
-  thread_local std::map<std::array<std::string, 3>, RunConfig> known;
+  static thread_local std::map<std::array<std::string, 3>, RunConfig> known;
   if (const auto found = known.find({preset, quant, kv_type}); found != known.end()) return found->second;
   if (known.size() > 1000) known.clear();
   const RunConfig config = config_of_preset(preset, quant, {.context = short_context, .kv_type = kv_type});

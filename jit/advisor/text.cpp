@@ -107,6 +107,8 @@ std::string Recommendation::panel() const {
     const Experiment& experiment = experiments[i];
     text += fmt::format("  {}. {}", i + 1, experiment.text());
     if (experiment.gain) text += fmt::format(" (predicted gain {:.2f}x)", *experiment.gain);
+    if (experiment.gain && experiment.kind == Experiment::Kind::enable_cuda_graphs)
+      text += ", from an assumed cost of launches";
     text += !experiment.gain && throughput ? " (would not fit in memory)\n" : "\n";
   }
   const std::vector<std::string> limits = caveats();

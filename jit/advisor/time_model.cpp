@@ -33,6 +33,10 @@ double doublings_outside(const Fit& fit, const Step& step, std::vector<std::stri
     if (past > 0.02) names.push_back(scale_names.at(i));
     doublings += past;
   }
+  if (step.is_vague && fit.weights_per_unit > 0) {
+    names.emplace_back("SM count or compute capability");
+    doublings += 3;
+  }
   for (const auto& [name, kind] : kinds_of(step)) {
     if (fit.kinds.contains(kind)) continue;
     names.push_back(name);
@@ -109,7 +113,8 @@ std::optional<Step> step_of(const RunConfig& config, const Hardware& hardware, c
             .ungraphed = is_gpu && !config.cuda_graphs,
             .lacks_dp4a = is_gpu && hardware.arch > 0 && hardware.arch < 61,
             .prefill = config.is_prefill,
-            .packed = layout != config.problem.end() && layout->value != Value("gguf")};
+            .packed = layout != config.problem.end() && layout->value != Value("gguf"),
+            .is_vague = is_gpu && (!hardware.units || !hardware.arch)};
   step.scales = {step.demand.rows, step.demand.active_bytes,
                  static_cast<double>(std::max(config.seq_len, short_context)), step.bandwidth, step.flops};
   for (double& scale : step.scales) scale = std::log2(scale);

@@ -63,6 +63,7 @@ struct Step {
   bool lacks_dp4a = false;
   bool prefill = false;
   bool packed = false;
+  bool is_vague = false;  // a GPU whose multiprocessors or compute capability are not known
   Scales scales = {};
 
   [[nodiscard]] Terms terms(double weights_per_unit) const;

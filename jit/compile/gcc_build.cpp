@@ -36,7 +36,7 @@ std::optional<std::string> gcc_build(const std::string& program) {
   const fs::path file = fs::canonical(program, error);
   const std::string name = file.filename();
   const fs::path prefix = file.parent_path().parent_path();
-  if (error || !(name.starts_with("g++") || name.find("-g++") != std::string::npos) ||
+  if (error || (!name.starts_with("g++") && name.find("-g++") == std::string::npos) ||
       !fs::is_directory(prefix / "lib/gcc", error)) {
     return std::nullopt;
   }

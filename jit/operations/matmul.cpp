@@ -24,7 +24,7 @@ bool has_model_weights(const Format& format, const MatMulProblem& problem) {
 // `batch` matrices of `lines` x k, each stored as k rows that are `stride` apart, with NaN between them.
 template <class LineOf>
 Array transposed(Array array, Element element, const MatMulProblem& problem, std::int64_t lines,
-                 std::int64_t stride, LineOf line_of) {
+                 std::int64_t stride, const LineOf& line_of) {
   array.bytes = output_matrix({}, 0, element, problem.batch * problem.k, lines, stride, false).array.bytes;
   array.pattern.assign(array.bytes, std::byte{0xFF});
   for (std::int64_t line = 0; line < problem.batch * lines; ++line) {

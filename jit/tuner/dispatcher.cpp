@@ -56,7 +56,9 @@ void Dispatcher::launch(Workspace& call, std::int64_t extent, Stream stream) con
   std::size_t index = 0;
   while (buckets[index]->extent < extent && index + 1 < buckets.size()) ++index;
   const Bucket& bucket = *buckets[index];
-  const auto ready = kind_ == DeviceKind::cpu ? 0 : static_cast<std::size_t>(extent - bucket.first);
+  // On the CPU one plan serves up to the bucket's extent. Past that, more threads may pay.
+  const auto ready = static_cast<std::size_t>(
+      kind_ == DeviceKind::cpu ? most<std::int64_t>(extent - bucket.extent, 0) : extent - bucket.first);
   const auto go = [&] {
     if (ready < bucket.plans.size()) {
       bucket.module->launch(bucket.plans[ready], &call, stream);

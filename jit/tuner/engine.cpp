@@ -148,6 +148,7 @@ Runnable Engine::load(const Space& space, const Candidate& candidate, const Byte
   return runnable;
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): it pairs with load()
 Runnable Engine::load_built(const Workshop& workshop, const Space& space, const Candidate& candidate) const {
   const Binary& binary = workshop.binary(candidate);
   if (!binary.failure.empty()) throw Error(ErrorKind::bad_variant, binary.failure);
@@ -175,9 +176,11 @@ std::unique_ptr<Rig> Engine::make_rig(Workshop& workshop, std::int64_t extent, b
   const double needed = cost.held > 0 ? cost.held : 3 * cost.bytes - 2 * task.cost(0).bytes;
   const auto memory = device_->info().memory_bytes ? device_->info().memory_bytes : memory_bytes();
   if (memory && needed > static_cast<double>(*memory)) {
-    throw Error(ErrorKind::invalid_input,
-                fmt::format("testing {} needs {:.1f} GB, but the device has {:.1f} GB",
-                            describe(task, extent), needed / 1e9, static_cast<double>(*memory) / 1e9));
+    // A problem that itself fits still gets the default variant.
+    throw Error(
+        cost.bytes <= static_cast<double>(*memory) ? ErrorKind::out_of_memory : ErrorKind::invalid_input,
+        fmt::format("testing {} needs {:.1f} GB, but the device has {:.1f} GB", describe(task, extent),
+                    needed / 1e9, static_cast<double>(*memory) / 1e9));
   }
   if (!supervisor_) {
     const std::filesystem::path cache = store().writable_folder();

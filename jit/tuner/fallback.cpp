@@ -17,7 +17,7 @@ Winner compiled_default(const Job& job) {
 std::optional<Winner> built_in_winner(const Job& job) {
   const std::optional<BuiltIn> found = find_built_in(job.workshop.task(), job.key.extent, job.device());
   if (!found) return std::nullopt;
-  Runnable runnable{job.device().adopt(found->stages), [plan = found->plan](std::int64_t) { return plan; }};
+  Runnable runnable{job.device().adopt(found->stages), found->plan};
   return job.unmeasured(std::move(runnable), found->kernel, found->params, Origin::built_in);
 }
 

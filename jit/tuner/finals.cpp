@@ -23,7 +23,8 @@ std::vector<Trial*> finalists(const Job& job, Trials& trials, const std::vector<
   for (Trial* trial : trials.ranked()) {
     const bool is_seeded = std::ranges::count(seeded, trial->candidate) != 0;
     const bool needs_compiling = !job.workshop.has(trial->candidate);
-    const double cost = seconds_per_entrant(job.options(), trial->record.time_us.value_or(0));
+    const double cost =
+        seconds_per_entrant(job.options(), trial->record.time_us.value_or(0)) + trials.metering_seconds();
     if (!chosen.empty() && !is_seeded) {
       const bool is_close = trial->record.score && !objective.beats(*chosen.front()->record.score,
                                                                     *trial->record.score, finalist_within);

@@ -35,6 +35,9 @@ Record remember(const Stored& stored, Record record, const Verdict& verdict) {
   record.unfinished = false;
   record.why = "stored binaries had not been raced on this device";
   record.trials = {{record.kernel, record.params, record.time_us, {}, record.measurements}};
+  // An interrupted search keeps its trials.
+  if (const auto earlier = job.engine.store().find_record(job.key); earlier && earlier->unfinished)
+    return record;
   if (stored.in_bundle(record))
     job.engine.store().put_binary(record.binary, job.engine.bundled().binaries.at(record.binary));
   job.engine.store().put_record(record);

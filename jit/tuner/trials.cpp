@@ -6,6 +6,7 @@
 
 #include "jit/measure/gate.hpp"
 #include "jit/measure/timing.hpp"
+#include "jit/support/stopwatch.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -88,8 +89,10 @@ void Trials::measure(Trial& trial, Entrant entrant) {
     disturbed_ += time.disturbed ? 1 : 0;
   }
   const Subject subject = subject_of(job_, rig_, entrant);
+  const Stopwatch metering;
   if (instruments.can_rank()) trial.record.score = instruments.score(subject);
   trial.record.measurements = instruments.read(subject, trial.record.score, false);
+  metering_seconds_ = metering.seconds();
   if (!trial.record.score || !instruments.objective().is_least_time()) return;
 
   if (time.ratio) trial.record.score = leaders_score_ * *time.ratio;

@@ -41,6 +41,8 @@ class Trials {
   [[nodiscard]] std::vector<TrialRecord> records() const;
   // Whether other work spoiled many of the times that this run took.
   [[nodiscard]] bool were_disturbed() const { return 3 * disturbed_ > timed_; }
+  // What the objective and the meters took of the latest trial.
+  [[nodiscard]] double metering_seconds() const { return metering_seconds_; }
 
  private:
   void measure(Trial& trial, Entrant entrant);
@@ -52,6 +54,7 @@ class Trials {
   std::map<std::string, const Trial*> by_code_;
   std::optional<Entrant> leader_;
   double leaders_score_ = 0;
+  double metering_seconds_ = 0;
   int timed_ = 0;
   int disturbed_ = 0;
 };

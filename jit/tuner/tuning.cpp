@@ -97,17 +97,20 @@ class Tuning {
   }
 
   void resume(const Record& earlier) {
-    const bool retimes = may_be_retimed(earlier) && !job_.engine.instruments().other_load();
+    // Where no more is asked for, wants_more() has just found the device idle.
+    const bool same_effort = !asks_for_more(options_, earlier);
+    const bool retimes = may_be_retimed(earlier) && (same_effort || !job_.engine.instruments().other_load());
     if (retimes) job_.inform("its times were taken on a busy device; taking them again");
     old_times_spoiled_ = earlier.disturbed != 0 && !retimes;
     for (const TrialRecord& old : earlier.trials) {
       const auto candidate = job_.space.find(old.kernel, old.params);
       if (!candidate || !job_.space.fits(*candidate) || trials_.find(*candidate) != nullptr) continue;
       const bool passed = old.failure.empty();
-      const bool same_effort = !asks_for_more(options_, earlier);
-      if (passed && retimes) {
-        if (fetch(*candidate)) report(trials_.attempt(*candidate));
-      } else if (passed || old.crashed || (retimes && same_effort)) {
+      // The journal knows under which limit a variant hung.
+      const bool crashed_for_good = old.crashed && !old.failure.starts_with(hung);
+      if (passed && retimes && fetch(*candidate)) {
+        report(trials_.attempt(*candidate));
+      } else if (passed || crashed_for_good || (retimes && same_effort)) {
         // Other failures may have been the machine's, so they get another try.
         report(trials_.restore(*candidate, old));
       }
@@ -120,7 +123,7 @@ class Tuning {
     }
     // A changed space has new points to try, whatever the old one cost.
     if (earlier.space_hash != job_.workshop.space_hash()) return;
-    only_retimes_ = retimes && !asks_for_more(options_, earlier) && fastest_us_;
+    only_retimes_ = retimes && same_effort && fastest_us_;
     if (!only_retimes_) effort_.add_earlier(earlier.seconds_spent, trials_.all().size());
   }
 
@@ -134,8 +137,8 @@ class Tuning {
 
   void explore() {
     while (fastest_us_ ? can_rank() : trials_.all().size() < hopeless_failures) {
-      const double least_race_s =
-          seconds_per_entrant(options_, fastest_us_.value_or(0)) + seconds_per_entrant(options_, default_us_);
+      const double least_race_s = seconds_per_entrant(options_, fastest_us_.value_or(0)) +
+                                  seconds_per_entrant(options_, default_us_) + 2 * trials_.metering_seconds();
       const bool needed = !fastest_us_ || trials_.find(defaults_.front()) == nullptr;
       const auto candidate =
           supply_.next({effort_.trials_left(), effort_.seconds_left(least_race_s)}, needed);
@@ -148,8 +151,11 @@ class Tuning {
   }
 
   Winner finish() {
-    const bool exhausted = only_retimes_ ? earlier_->exhausted : supply_.is_exhausted() || !can_rank();
-    const bool out_of_time = !exhausted && effort_.trials_left() > 0;
+    // A caller's strategy may stop with points left.
+    const bool tried_all = supply_.is_exhausted() && !options_.own_strategy;
+    const bool exhausted = only_retimes_ ? earlier_->exhausted : tried_all || !can_rank();
+    const bool out_of_time =
+        !exhausted && effort_.trials_left() > 0 && effort_.budget_s() != Effort::unlimited;
     Champion champion = run_finals(job_, *rig_, trials_, seeded_, effort_);
     Verdict& verdict = champion.verdict;
     if (!verdict.disturbed && (other_load_ || old_times_spoiled_ || trials_.were_disturbed())) {

@@ -66,7 +66,10 @@ class SupervisedRig final : public Rig {
       if (!venue_) venue_ = open_venue();
       try {
         const Stopwatch clock;
-        const Finding finding = venue_->run({variant, key, launches, allowance_s()});
+        // A meter may ask for any number of launches.
+        const double allowed = allowance_s() + std::max(launches - 1, 0) * launch_s_;
+        const Finding finding = venue_->run({variant, key, launches, allowed});
+        if (launches > 0) launch_s_ = 4 * clock.seconds() / launches;
         if (launches == 0) slowest_check_s_ = std::max(slowest_check_s_.value_or(0), clock.seconds());
         return finding;
       } catch (const NeedsThisProcess& needs) {
@@ -95,6 +98,7 @@ class SupervisedRig final : public Rig {
   Supervisor& supervisor_;
   Staging staging_;
   std::unique_ptr<Venue> venue_;
+  double launch_s_ = 0;  // ample for one launch of the variant that was timed last
   std::optional<double> slowest_check_s_;
 };
 

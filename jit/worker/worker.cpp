@@ -141,7 +141,7 @@ void Worker::throw_ended() {
   }
   last_words_.erase(last_words_.find_last_not_of(" \n") + 1);
   if (!last_words_.empty()) ended.detail += ": " + last_words_;
-  throw ended;
+  throw WorkerEnded(std::move(ended));
 }
 
 }  // namespace kiln::detail

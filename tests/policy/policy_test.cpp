@@ -28,7 +28,7 @@ struct Backwards : KernelPolicy<MatMulSignature, Sample, DeviceKind::cpu> {
 };
 
 TEST(Reflect, NamesAxesAndWritesATuningAsSourceInDeclarationOrder) {
-  static_assert(member_count<Sample>() == 3 && member_count<MatMulProblem>() == 9);
+  static_assert(member_count<Sample>() == 3 && member_count<MatMulProblem>() == 12);
   const Family family = make_task<MatMul<F32>, Kernels<Backwards>>({.n = 2, .k = 3}).families.at(0);
   EXPECT_EQ(family.axes.at(2).name, "count");
   EXPECT_THAT(family.axes.at(2).values, testing::ElementsAre(-3, 5));

@@ -41,6 +41,7 @@ void recall_profile(advisor::Run& run, const Arguments& arguments) {
 }  // namespace
 
 int advise_command(const Arguments& given) {
+  if (!given.kernels.empty()) refuse("advise chooses among all kernels, and takes no --kernel");
   const Arguments arguments = for_one_run(given);
   const Model model = resolve_work(arguments);
   advisor::Advisor advisor = open_advisor(arguments);

@@ -27,9 +27,9 @@ int run_command(const Arguments& arguments);
 int replay_command(const Arguments& arguments);
 int export_command(const Arguments& arguments);
 int prebuild_command(const Arguments& arguments);
-int advise_command(const Arguments& arguments);
+int advise_command(const Arguments& given);
 int train_command(const Arguments& arguments);
-int profile_command(const Arguments& arguments);
+int profile_command(const Arguments& given);
 int cache_command(const Arguments& arguments);
 
 }  // namespace kiln::cli

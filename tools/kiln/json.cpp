@@ -25,7 +25,7 @@ template <class Winner>
 Json winner_of(const Winner& winner) {
   return {{"op", winner.op},
           {"quant", winner.quant},
-          {"shape", object_of(winner.shape)},
+          {"shape", object_of(with_batch(winner.shape, winner.settings))},
           {"settings", object_of(winner.settings)},
           {"kernel", winner.kernel},
           {"params", object_of(winner.params)},

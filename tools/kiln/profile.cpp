@@ -83,7 +83,10 @@ int profile_command(const Arguments& given) {
     throw Error(ErrorKind::failed, "the step took no time that the device's clock can tell");
   if (arguments.trace) write_file_atomically(*arguments.trace, step.profile.trace_json());
   // A step with a part left out, or with the kernels that --kernel allows, says little of the model's speed.
-  const bool is_whole = !model.has_layers || std::ranges::count(tasks, "attention", &Task::op) != 0;
+  const bool lacks_weights = std::ranges::any_of(
+      model.skipped, [](const Skipped& item) { return item.why.starts_with("its type is"); });
+  const bool is_whole =
+      !lacks_weights && (!model.has_layers || std::ranges::count(tasks, "attention", &Task::op) != 0);
   try {
     if (is_whole && arguments.kernels.empty() && !cache_or_none(arguments).empty())
       collector.save(cache_or_none(arguments));

@@ -56,6 +56,10 @@ Model one_operation(const Arguments& arguments, DefaultShape default_shape) {
   for (const Field& field : defaults) {
     if (field.name == extent && !arguments.batches.empty()) continue;
     const auto found = std::ranges::find(given, field.name, &Field::name);
+    // The typical padding belongs to the typical filter.
+    if (field.name == "padding" && found == given.end() &&
+        std::ranges::count(given, "filter_height", &Field::name) != 0)
+      continue;
     request.fields.push_back(found != given.end() ? *found : field);
     if (found == given.end()) assumed.push_back(field);
   }
@@ -231,8 +235,14 @@ Fields shape_of(const Task& task) {
   return shape;
 }
 
+Fields with_batch(Fields shape, const Fields& settings) {
+  const auto batch = std::ranges::find(settings, "batch", &Field::name);
+  if (batch != settings.end() && batch->value != Value(std::int64_t{1})) shape.push_back(*batch);
+  return shape;
+}
+
 std::string label_of(const Task& task) {
-  return fmt::format("{} {} {}", task.op, task.quant, to_string(shape_of(task)));
+  return fmt::format("{} {} {}", task.op, task.quant, to_string(with_batch(shape_of(task), task.settings)));
 }
 
 std::string skipped_text(const std::vector<Skipped>& skipped) {

@@ -39,6 +39,8 @@ Tuner open_tuner(const Options& options);
 
 // With the extent: m, n, k.
 Fields shape_of(const Task& task);
+// matmul's batch is a setting, and counts among its sizes where it is not 1.
+Fields with_batch(Fields shape, const Fields& settings);
 // "matmul q4_k m=1 n=4096 k=4096"
 std::string label_of(const Task& task);
 // Empty, or a paragraph with one line for each reason.

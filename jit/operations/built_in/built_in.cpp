@@ -56,10 +56,12 @@ std::optional<BuiltIn> find_built_in(const Task& task, std::int64_t extent, cons
     const BuiltInVariant* variant = find_entry(device, task, family);
     if (variant == nullptr || !is_built_in(task, candidate)) continue;
     std::copy_n(variant->point.begin(), candidate.point.size(), candidate.point.begin());
-    const Plan plan = space.plan(candidate);
+    const auto plan = [of = family.plan, point = candidate.point, limits = device.limits()](std::int64_t at) {
+      return of(point, at, limits);
+    };
     return BuiltIn{family.name,
                    space.params(candidate),
-                   {variant->stages.begin(), variant->stages.begin() + plan.count},
+                   {variant->stages.begin(), variant->stages.begin() + plan(extent).count},
                    plan};
   }
   return std::nullopt;

@@ -1,6 +1,7 @@
 // Default CPU variants that are part of the library, for machines with no compiler.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@ struct BuiltIn {
   std::string kernel;
   Fields params;
   std::vector<CpuStage> stages;
-  Plan plan;
+  std::function<Plan(std::int64_t extent)> plan;
 };
 
 // The first of the task's kernels that fits, built for the best instruction set that the device runs.

@@ -61,11 +61,7 @@ class WinogradCode {
           const int count = tall-- > 0 ? T.rows : static_cast<int>(least<i64>(fewer, mine.rows.end - first));
           Floats products[T.rows][T.vectors][16];
           for (int row = 0; row < count; ++row) transform_input(block, first + row, row);
-          if (count <= fewer) {
-            multiply<fewer>(block, products, next);
-          } else {
-            multiply<T.rows>(block, products, next);
-          }
+          count <= fewer ? multiply<fewer>(block, products, next) : multiply<T.rows>(block, products, next);
           for (int row = 0; row < count; ++row) add_outputs(block, first + row, products[row]);
           first += count;
         }

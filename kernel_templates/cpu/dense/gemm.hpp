@@ -229,7 +229,8 @@ struct Block {
 
 template <GemmTuning T, bool Packs, i64 KnownN, class Left, class Right>
 KILN_FLATTENED void multiply_blocks(const Operands<Left, Right>& operands, const GemmSizes& sizes,
-                                    float* scratch, Items rows, Items columns) {
+                                    float* scratch,  // NOLINT(readability-non-const-parameter): it is written
+                                    Items rows, Items columns) {
   constexpr i64 block_columns = i64{T.panels} * T.vectors * lanes;
   const i64 blocks = most<i64>(ceil_div(sizes.k, T.depth), 1);
   const i64 depth = round_up(ceil_div(sizes.k, blocks), 16);

@@ -20,12 +20,16 @@ KILN_ON_CPU Floats load_first(Element element, const void* data, i64 index, i64 
 }
 
 KILN_ON_CPU void store_first(Element element, void* data, i64 index, Floats values, i64 count) {
-  if (__builtin_constant_p(count) && count == lanes) return store_floats(element, data, index, values);
   u8* to = static_cast<u8*>(data) + index * bytes_of(element);
-  if (element == Element::f32) return _mm512_mask_storeu_ps(to, first_lanes(count), values);
-  __m256i halves;
-  store_floats(element, &halves, 0, values);
-  _mm256_mask_storeu_epi16(to, first_lanes(count), halves);
+  if (__builtin_constant_p(count) && count == lanes) {
+    store_floats(element, data, index, values);
+  } else if (element == Element::f32) {
+    _mm512_mask_storeu_ps(to, first_lanes(count), values);
+  } else {
+    __m256i halves;
+    store_floats(element, &halves, 0, values);
+    _mm256_mask_storeu_epi16(to, first_lanes(count), halves);
+  }
 }
 
 #else
@@ -56,8 +60,11 @@ __attribute__((noinline)) inline void store_some(Element element, void* data, i6
 }
 
 KILN_ON_CPU void store_first(Element element, void* data, i64 index, Floats values, i64 count) {
-  if (count == lanes) return store_floats(element, data, index, values);
-  store_some(element, data, index, values, count);
+  if (count == lanes) {
+    store_floats(element, data, index, values);
+  } else {
+    store_some(element, data, index, values, count);
+  }
 }
 
 #endif

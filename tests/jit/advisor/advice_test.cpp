@@ -191,6 +191,10 @@ TEST(Throughput, FollowsRawInputsAndSaysWhenTheyLeaveTheData) {
   EXPECT_EQ(advisor.recommend(run).tokens_per_s(), 5);
   EXPECT_THAT(advisor.recommend(run).panel(), HasSubstr("does not fit in memory"));
 
+  advisor::Run vague = llama_on("H100");
+  vague.hardware.units.reset();
+  EXPECT_FALSE(advisor.predict(vague)->confidence.measured);
+
   const Recommendation untrained = Advisor().recommend(llama_on("T4"));
   EXPECT_FALSE(untrained.throughput->mape);
   EXPECT_THAT(untrained.panel(), HasSubstr("untrained"));

@@ -46,7 +46,21 @@ TEST(Training, ThatFailsLeavesTheAdvisorAsItWas) {
     samples[4].tokens_per_s = bad;
     EXPECT_THAT([&] { advisor.train(samples); }, Refused("sample 5: tokens_per_s is"));
   }
+  EXPECT_THAT([&] { advisor.train(published_times(50)); }, Refused("bandwidth allows"));
   EXPECT_EQ(advisor.to_json(), Advisor::pretrained().to_json());
+}
+
+TEST(Training, KeepsAFitOfWhoseDeviceThereIsOnlyAStraySample) {
+  Runs samples(12, llama_on("T4"));
+  for (advisor::Run& sample : samples) {
+    sample.tokens_per_s = 5;
+    sample.hardware = {.kind = DeviceKind::cpu, .name = "a processor"};
+  }
+  samples.push_back(published_times(0.5).front());
+  Advisor advisor = Advisor::pretrained();
+  advisor.train(samples);
+  EXPECT_EQ(speed(advisor, llama_on("L4")), speed(Advisor::pretrained(), llama_on("L4")));
+  EXPECT_NEAR(speed(advisor, samples[0]), 5, 0.1);
 }
 
 // A made-up CPU on which one type is half as fast as its bytes explain.
@@ -231,6 +245,9 @@ TEST(Readers, TakeCsvAsSpreadsheetsSaveIt) {
   EXPECT_THAT([&] { read(head + "T4,mistral-7b,q4_0,NaN\n"); }, Refused("speeds: line 3: tokens_per_s"));
   EXPECT_THAT([] { read("gpu,model,quant,tokens_per_s\nL4,mistral-7b,q4_0,NaN\nT4,mistral-7b,q4_0,50\n"); },
               Refused("line 2: tokens_per_s"));
+  EXPECT_THAT([] { read("gpu,model,quant,batch,tokens_per_s\nT4,mistral-7b,q4_0,NaN,50\n"); },
+              Refused("batch is"));
+  EXPECT_THAT([] { read("gpu,parameters,quant,tokens_per_s\nT4,7,q4_0,50\n"); }, Refused("such as 7e9"));
   EXPECT_THAT([&] { read(head + "T4,mistral-7b,q4_0,-4\n"); }, Refused("line 3: tokens_per_s is -4"));
   EXPECT_THAT([&] { read(head + "T5,mistral-7b,q4_0,4\n"); }, Refused("unknown GPU 'T5'"));
   EXPECT_EQ(read(head + "T5,mistral-7b,q4_0,4\n", {.bandwidth_gbs = 99}).samples.at(1).hardware.bandwidth_gbs,

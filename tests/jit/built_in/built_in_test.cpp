@@ -32,16 +32,17 @@ void expect_right(const std::string& op, const std::string& quant, const Fields&
   }
   const Task task = make_task(request);
   for (const auto& engine : all) {
-    SCOPED_TRACE(op + " " + quant + " " + to_string(settings) + " on " + engine->device()->info().target);
+    SCOPED_TRACE(testing::Message() << op << " " << quant << " " << to_string(settings) << " on "
+                                    << engine->device()->info().target);
     const std::optional<BuiltIn> found = find_built_in(task, task.extent.max, *engine->device());
     ASSERT_TRUE(found);
     const auto family = std::ranges::find_if(task.families, [&](const Family& f) {
       return f.name == found->kernel && f.runs_on == DeviceKind::cpu;
     });
-    const Runnable variant{engine->device()->adopt(found->stages), [&](std::int64_t) { return found->plan; },
-                           family->precision};
+    const Runnable variant{engine->device()->adopt(found->stages), found->plan, family->precision};
     try {
-      engine->make_rig(engine->workshop(task), task.extent.max, false)->check(variant);
+      Workshop workshop = engine->workshop(task);
+      engine->make_rig(workshop, task.extent.max, false)->check(variant);
     } catch (const Error& error) {
       ADD_FAILURE() << error.what();
     }

@@ -44,13 +44,13 @@ TEST(Recordings, CsvReadsTheSameHoweverItWasSaved) {
   for (const std::string& text : std::vector<std::string>{
            plain, gzipped(plain), gzipped(plain.substr(0, 9)) + gzipped(plain.substr(9)),
            as_utf16("a\tb\ttime_ms\r\n1\t1024\t1.5\r\n2\t16\t\r\n2\t32\t1234.25"),
-           "\xef\xbb\xbfRun 7, GPU "
-           "0;;\r\n;;\r\na;b;time_ms\r\n1;1024;1,5\r\n\r\n2;16;\r\n2;32;1234,25\r\n;;\r\n",
+           std::string("\xef\xbb\xbfRun 7, GPU 0") +
+               ";;\r\n;;\r\na;b;time_ms\r\n1;1024;1,5\r\n\r\n2;16;\r\n2;32;1234,25\r\n;;\r\n",
            "sep=;\na;b;Time (ms);\n1;1.024;1,5E+00;\n2;16;#N/A;\n2;32;1.234,25;\n",
            "\"a\", \"b\", \"time_ms\"\r1,\"1,024\",1.5\r2,16\r2.0,32,\"1,234.25\"\r",
            "a,b,time_ms\n1,1024,\"1,5\"\n2,16,RuntimeFailedConfig\na,b,time_ms\n2,32,\"1 234,25\"\n",
-           "# made by hand, it's "
-           "\"rough\n,a,b,time_us,watts\n0,1,1024,1500,71\n1,2,16,,\n2,2,32,1234250,80\n",
+           std::string("# made by hand, it's \"rough\n") +
+               ",a,b,time_us,watts\n0,1,1024,1500,71\n1,2,16,,\n2,2,32,1234250,80\n",
            "time_ms,a,b\n1.5,1,1024\n,2,16\n1234.25,2,32\n"}) {
     EXPECT_EQ(summary(text), three_rows) << text;
   }

@@ -209,6 +209,30 @@ TEST_F(Searching, AnOperationNamedAtRunTimeIsMeasuredAndLaunches) {
   EXPECT_THAT(y, testing::Each(0));
 }
 
+TEST_F(Searching, AnOperationNamedAtRunTimeKeepsItsFunction) {
+  options.compile = false;
+  const TunedOperation sum = Tuner(options).tune_operation("elementwise", {8, 8});
+  EXPECT_EQ((sum.as<Elementwise<F32, Add>>().problem().function), Function::add);
+  EXPECT_THROW(static_cast<void>(sum.as<Elementwise<F32, Relu>>()), Error);
+}
+
+TEST_F(Searching, ALaunchPastTheLastBucketGetsTheThreadsThatItIsWorth) {
+  struct Counting final : Executor {
+    int threads = 0;
+    void run(std::span<const CpuStage> /*stages*/, const void* /*call*/, int most) override {
+      threads = most;
+    }
+  };
+  const auto executor = std::make_shared<Counting>();
+  options.compile = false;
+  options.threads = 8;
+  options.executor = executor;
+  const auto softmax = Tuner(options).prepare<Softmax<F32>>({.m = {1, 1 << 18}, .n = 10});
+  std::vector<float> values(10 << 18);
+  softmax({.m = 1 << 18, .x = values.data(), .y = values.data()});
+  EXPECT_EQ(executor->threads, 8);
+}
+
 TEST(Shapes, AreListsOrNamedFields) {
   const auto named = [](const char* operation, const std::vector<std::int64_t>& sizes) {
     return to_string(detail::named_sizes(operation, sizes));
