@@ -49,7 +49,9 @@ def compiler_flags(command: str, source: str) -> tuple[str, ...]:
 
 def source_units(build: Path) -> list[Unit]:
     groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
-    for entry in json.loads((build / "compile_commands.json").read_text()):
+    # A file that is built for several instruction sets is linted for the last.
+    entries = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
+    for entry in entries.values():
         file = Path(entry["file"]).resolve()
         if file.suffix == ".cpp" and file.is_relative_to(ROOT) and not file.is_relative_to(build):
             groups[file.parent, compiler_flags(entry["command"], entry["file"])].append(file)

@@ -13,11 +13,11 @@ template <class Type>
 using ElementwiseByName = Elementwise<Type>;
 
 template <template <class> class Op>
-RegisteredOperation register_bulk(Fields typical, Fields small) {
+RegisteredOperation register_bulk(const Fields& typical, const Fields& small) {
   return register_operation<Op>({.name = std::string(Op<F32>::name),
                                  .typical_quant = "f32",
-                                 .typical_shape = std::move(typical),
-                                 .small_shape = std::move(small)},
+                                 .typical_shape = typical,
+                                 .small_shape = small},
                                 hana::tuple_t<F32, F16>);
 }
 
