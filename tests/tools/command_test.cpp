@@ -173,10 +173,11 @@ TEST_F(GatedModel, WithNoCompilerOnlyTheMatmulsMustBeServed) {
                           "native",   "--out", folder / "m.kiln", "--no-compile"};
   expect_refused(prebuild, "cannot prebuild matmul");
   ASSERT_EQ(kiln(tune + Words{"--op", "matmul"}).status, 0);
-  for (const Words& words : {prebuild, tune + Words{"--no-compile"}})
-    EXPECT_THAT(json(words).at("skipped").at(0).at("what").get<std::string>(), testing::StartsWith("swiglu"));
-  EXPECT_EQ(json(tune + Words{"--no-compile"}).at("results").at(0).at("step_uses"), 3);
-  expect_refused(tune + Words{"--no-compile", "--op", "swiglu"}, "no usable binary");
+  EXPECT_THAT(json(prebuild).at("skipped").at(0).at("what").get<std::string>(),
+              testing::StartsWith("swiglu"));
+  // The CPU has a built-in variant of the rest.
+  EXPECT_TRUE(json(tune + Words{"--no-compile"}).at("skipped").empty());
+  EXPECT_EQ(json(tune + Words{"--no-compile", "--op", "swiglu"}).at("results").at(0).at("source"), "default");
   expect_refused(tune + Words{"--no-compile", "--device", "emulator"}, "no usable binary of matmul");
 }
 

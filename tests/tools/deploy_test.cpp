@@ -212,7 +212,8 @@ TEST_F(TwoRanks, ShareTuningAndRankZeroKeepsItAll) {
   // Rank 1 comes back as another machine, and is lost at the first problem that it has to compile.
   fs::remove_all(folder / "second cache");
   write_file(manifest, "kiln manifest 1\nmatmul f32 m=1 n=8 k=16\nmatmul f32 m=1 n=20 k=16\n");
-  EXPECT_NE(mpirun(tune, {}, dying_at(20)).status, 0);
+  const Outcome lost = mpirun(tune, {}, dying_at(20));
+  EXPECT_NE(lost.status, 0) << lost;
   list_problems(2);
   const Json resumed = mpirun_json(tune);
   EXPECT_EQ(resumed.at("compiled"), 0);

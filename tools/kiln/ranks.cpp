@@ -26,8 +26,9 @@ class Board {
   Board(const Sharing& sharing, const Post& post) : sharing_(sharing), post_(post) {}
 
   void run() {
-    // Rank 0 takes the first job, so that a run of one job does not depend on a race.
+    // The first jobs go to the ranks in order, so that a short run does not depend on a race.
     std::optional<std::size_t> job = take(0);
+    for (int rank = 1; rank < post_.size(); ++rank) give_next(rank);
     std::future<void> dealer;
     if (post_.size() > 1) dealer = std::async(std::launch::async, [this] { deal(); });
     for (; job; job = take(0)) attempt(*job, [&] { sharing_.here(*job); });
@@ -68,7 +69,6 @@ class Board {
   }
 
   void deal() {
-    for (int rank = 1; rank < post_.size(); ++rank) give_next(rank);
     while (!under_way_.empty()) {
       std::pair<int, Letter> received = post_.receive();
       const int rank = received.first;

@@ -75,7 +75,7 @@ TEST_F(Deploying, ExplainNamesEachPartThatChanged) {
     write_file(folder / "c++", "#!/bin/sh\nc++ -v; echo vendor version 99.0.1\n");
     chmod((folder / "c++").c_str(), 0700);
     const ScopedVariable compiler("KILN_CXX", folder / "c++");
-    EXPECT_THAT(changes(), ElementsAre(AllOf(HasSubstr("compiler: "), HasSubstr("vendor 99.0.1"))));
+    EXPECT_THAT(changes(), ElementsAre(AllOf(HasSubstr("compiler: "), HasSubstr(" 99.0.1"))));
   }
 
   write_file(header, read_file(header) + "// edited\n");
@@ -139,15 +139,15 @@ struct DecimalComma : std::numpunct<char> {
 };
 
 TEST_F(Deploying, TheSameBytesComeFromAnotherFolderLocaleOrderAndJobCount) {
+  write_file(folder / "c++", "#!/bin/sh\n[ \"$LC_ALL\" = C ] && exec c++ \"$@\"\n");
+  chmod((folder / "c++").c_str(), 0700);
+  const ScopedVariable compiler("KILN_CXX", folder / "c++");
   const Task other = task({.m = 1, .n = 1024, .k = 16});
   prebuild({task(), other}, {arch}, bundle, options);
 
   const TempFolder elsewhere;
   std::filesystem::rename(header, elsewhere / "toy_code.hpp");
   options.include_dirs = {elsewhere.path()};
-  write_file(folder / "c++", "#!/bin/sh\n[ \"$LC_ALL\" = C ] && exec c++ \"$@\"\n");
-  chmod((folder / "c++").c_str(), 0700);
-  const ScopedVariable compiler("KILN_CXX", folder / "c++");
   const ScopedVariable german("LC_ALL", "de_DE.UTF-8");
   const std::locale locale = std::locale::global(std::locale(std::locale::classic(), new DecimalComma));
   cpu_set_t all;

@@ -21,7 +21,7 @@ TEST(Flatten, ExpandsEachHeaderOnceAndKeepsItsLines) {
              "#include \"b.hpp\"\r\n#include \"b.hpp\"\n#include <vector>\n/*\n#include \"c.hpp\"\n*/");
   write_file(folder / "odd \" name/b.hpp", "\xEF\xBB\xBF#pragma once\n#include \"a.hpp\"\nint b;");
   write_file(folder / "odd \" name/c.hpp", "int c;");
-  const std::string text = flatten({"a.hpp"}, {folder / "odd \" name"});
+  const std::string text = flatten({"odd \" name/a.hpp"}, {folder.path()});
   EXPECT_NE(text.find("int b;"), std::string::npos);
   EXPECT_EQ(text.find("int b;"), text.rfind("int b;"));
   EXPECT_THAT(text, HasSubstr("odd \\042 name/a.hpp\"\n#include <vector>"));

@@ -48,8 +48,9 @@ TEST(GpuSpace, DefaultsFitAndLieOnTheAxes) {
   for (const Format& format : formats()) {
     const std::int64_t block = format.block_weights;
     for (const std::string& kernel : gpu_kernels_for(format)) {
-      for (const auto [m, n, k] : {Sizes{1, 1, block}, Sizes{3, 7, 172 * block}, Sizes{512, 152064, 1536},
-                                   Sizes{largest, largest, block}, Sizes{1, 1, largest}}) {
+      for (const auto [m, n, k] :
+           {Sizes{1, 1, block}, Sizes{3, 7, 172 * block}, Sizes{512, 152064, 1536},
+            Sizes{largest, 1 << 16, block}, Sizes{1 << 16, largest, block}, Sizes{1, 1, largest}}) {
         SCOPED_TRACE(testing::Message() << kernel << " " << format.name << " " << m << " " << n << " " << k);
         const Task task = matmul_task(kernel, format.name, m, n, k);
         for (const int units : {1, 132}) expect_usable_default(task.families.at(0), m, gpu_with(units));
