@@ -54,12 +54,11 @@ struct Int8Tile : TilePolicy {
               .prefetch = 8192,
               .unroll = Quant::weights == run_length};
     }
-    // One whole strip makes the weights a single stream, and two vectors share each broadcast of x.
+    // One whole strip makes packed weights a single stream. For one row of x, two vectors are faster still.
     const int columns = columns_for(site, 8);
-    const int strip = site.problem.layout == Layout::rows16 ? rows16::rows / lanes_of(site) : 1;
-    return {.vectors = least(most(strip, site.extent == 1 ? 2 : 1), most(registers / 4 / columns, 1)),
-            .columns = columns,
-            .prefetch = 8192};
+    const int packed = most(rows16::rows / lanes_of(site), site.extent == 1 ? 2 : 1);
+    const int strip = site.problem.layout == Layout::rows16 ? packed : 1;
+    return {.vectors = least(strip, most(registers / 4 / columns, 1)), .columns = columns, .prefetch = 8192};
   }
 
   template <class Quant>
