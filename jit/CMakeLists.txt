@@ -26,7 +26,6 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/built_in/variants/")
 list(FILTER sources EXCLUDE REGEX "/worker/main.cpp$")
 add_library(kiln STATIC ${sources} embedded.cpp)
-add_library(kiln::kiln ALIAS kiln)
 include(advisor/tables.cmake)
 include(operations/built_in/built_in.cmake)
 set_target_properties(kiln PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -50,14 +49,23 @@ set_source_files_properties(compile/nvrtc_library.cpp PROPERTIES COMPILE_DEFINIT
                                                                  KILN_DEPS_DIR="${PROJECT_BINARY_DIR}/deps")
 
 # The worker, and where the library looks for it.
-include(GNUInstallDirs)
 add_executable(kiln_worker worker/main.cpp)
-target_link_libraries(kiln_worker PRIVATE kiln::kiln)
+target_link_libraries(kiln_worker PRIVATE kiln)
 set_target_properties(kiln_worker PROPERTIES OUTPUT_NAME kiln-worker RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS kiln_worker)
-set_source_files_properties(
-  worker/program.cpp PROPERTIES COMPILE_DEFINITIONS
-  "KILN_BUILD_FOLDER=\"${PROJECT_BINARY_DIR}\";KILN_INSTALL_FOLDER=\"${CMAKE_INSTALL_FULL_BINDIR}\"")
+file(RELATIVE_PATH library_to_programs ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+set_property(
+  SOURCE worker/program.cpp
+  PROPERTY COMPILE_DEFINITIONS KILN_BUILD_FOLDER="${PROJECT_BINARY_DIR}" KILN_INSTALL_FOLDER="${CMAKE_INSTALL_FULL_BINDIR}"
+           KILN_LIBRARY_TO_PROGRAMS="${library_to_programs}")
+if(PROJECT_IS_TOP_LEVEL)
+  add_library(kiln::kiln ALIAS kiln)
+else()
+  # A parent that links the library gets the worker built too.
+  add_library(kiln_with_worker INTERFACE)
+  add_library(kiln::kiln ALIAS kiln_with_worker)
+  target_link_libraries(kiln_with_worker INTERFACE kiln)
+  add_dependencies(kiln_with_worker kiln_worker)
+endif()
 set_source_files_properties(worker/wire.cpp PROPERTIES COMPILE_DEFINITIONS KILN_VERSION="${PROJECT_VERSION}")
 if(KILN_SANITIZE STREQUAL "thread")
   # It would lose track of the stack at each switch of fibers.

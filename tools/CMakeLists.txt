@@ -5,6 +5,7 @@ find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS kiln/*.cpp)
 add_executable(kiln_command ${sources})
+add_executable(kiln::command ALIAS kiln_command)
 set_target_properties(kiln_command PROPERTIES OUTPUT_NAME kiln RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(kiln_command PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kiln_command PRIVATE kiln::kiln cereal::cereal CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
@@ -14,7 +15,7 @@ kiln_precompile(kiln_command)
 set_source_files_properties(kiln/advice_json.cpp kiln/command_line.cpp kiln/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # A module beside the command, so that only a run under mpirun needs MPI's libraries.
-option(KILN_MPI "Let tune and prebuild share their work under mpirun, if MPI is installed" ON)
+option(KILN_MPI "Let tune and prebuild share their work under mpirun, if MPI is installed" ${PROJECT_IS_TOP_LEVEL})
 if(KILN_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   find_package(MPI QUIET COMPONENTS CXX)

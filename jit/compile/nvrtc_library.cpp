@@ -10,12 +10,14 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <set>
 #include <span>
 #include <sstream>
 
 #include "jit/compile/elf.hpp"
 #include "jit/support/hash.hpp"
+#include "jit/support/location.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -36,10 +38,16 @@ std::vector<fs::path> default_folders() {
   for (const fs::path root : {variable("CUDA_HOME"), variable("CUDA_PATH"), std::string("/usr/local/cuda")}) {
     if (!root.empty()) folders.insert(folders.end(), {root / "lib64", root / "lib"});
   }
-  folders.emplace_back(KILN_DEPS_DIR "/lib");
-  std::error_code error;
-  const fs::path program = fs::read_symlink("/proc/self/exe", error).parent_path();
-  if (!error) folders.insert(folders.end(), {program / "deps/lib", program.parent_path() / "deps/lib"});
+  std::vector<fs::path> nearby = {KILN_DEPS_DIR "/lib"};
+  const fs::path program = program_folder();
+  if (!program.empty())
+    nearby.insert(nearby.end(), {program / "deps/lib", program.parent_path() / "deps/lib"});
+  // Under kiln's own prefix, as in a conda environment, or from pip beside the Python package.
+  const fs::path library = library_folder();
+  if (const fs::path prefix = (library.empty() ? program : library).parent_path(); !prefix.empty())
+    nearby.insert(nearby.end(),
+                  {prefix / "lib", prefix / "nvidia/cu13/lib", prefix / "nvidia/cuda_nvrtc/lib"});
+  std::ranges::copy_if(nearby, std::back_inserter(folders), is_trusted);
   std::set<fs::path> seen;
   std::erase_if(folders, [&](const fs::path& folder) { return !seen.insert(folder).second; });
   return folders;

@@ -13,6 +13,7 @@
 
 #include "jit/compile/embedded.hpp"
 #include "jit/support/hash.hpp"
+#include "kiln/embed.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -100,7 +101,10 @@ class Flattener {
     if (!file) {
       throw Error(
           ErrorKind::invalid_input,
-          fmt::format("kernel header '{}' was not found; add its folder to Options::include_dirs", header));
+          fmt::format(
+              "kernel header '{}' was not found; add its folder to Options::include_dirs, or embed it "
+              "with kiln_embed_kernels()",
+              header));
     }
     expand(*file);
   }
@@ -119,6 +123,10 @@ class Flattener {
     }
     for (const std::string& folder : include_dirs_) {
       if (auto file = read_header(fs::path(folder) / name)) return named(std::move(*file), name);
+    }
+    for (const fs::path& path : {fs::path(includer.name).parent_path() / name, fs::path(name)}) {
+      const std::string normal = path.lexically_normal();
+      if (auto text = find_program_source(normal)) return File{normal, std::move(*text)};
     }
     return std::nullopt;
   }

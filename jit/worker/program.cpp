@@ -1,14 +1,13 @@
 #include "jit/worker/program.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <cstdlib>
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 #include "jit/compile/process.hpp"
+#include "jit/support/location.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -20,15 +19,6 @@ namespace fs = std::filesystem;
 constexpr const char* this_program = "/proc/self/exe";
 
 std::atomic<bool> is_own_worker = false;
-
-// A build folder may be long gone, and a stranger may have made one of that name.
-bool is_trusted(const fs::path& program) {
-  struct stat own = {};
-  struct stat status = {};
-  if (stat(this_program, &own) != 0 || lstat(program.c_str(), &status) != 0) return false;
-  return (status.st_uid == 0 || status.st_uid == geteuid() || status.st_uid == own.st_uid) &&
-         find_program(program.string());
-}
 
 // Such variants load only into a program that was built with the same sanitizer.
 bool variants_are_sanitized() {
@@ -50,10 +40,13 @@ std::string find_worker(const std::optional<std::string>& asked) {
   }
   if (is_own_worker) return this_program;
   if (variants_are_sanitized()) return {};
-  std::error_code ignored;
-  for (const fs::path& folder : {fs::read_symlink(this_program, ignored).parent_path(),
-                                 fs::path(KILN_BUILD_FOLDER), fs::path(KILN_INSTALL_FOLDER)}) {
-    if (const fs::path program = folder / "kiln-worker"; is_trusted(program)) return program.string();
+  std::vector<fs::path> folders;
+  if (const fs::path library = library_folder(); !library.empty())
+    folders = {library, (library / KILN_LIBRARY_TO_PROGRAMS).lexically_normal()};
+  folders.insert(folders.end(), {program_folder(), KILN_BUILD_FOLDER, KILN_INSTALL_FOLDER});
+  for (const fs::path& folder : folders) {
+    const fs::path program = folder / "kiln-worker";
+    if (is_trusted(program) && find_program(program.string())) return program.string();
   }
   return {};
 }

@@ -24,9 +24,12 @@ int launcher_number(const char* open_mpi, const char* mpich) {
 // Null, with the reason, if it cannot be opened.
 const Mpi* open_mpi_module(std::string& why) {
   std::error_code ignored;
-  const auto file = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / mpi_module_name;
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  auto file = folder / mpi_module_name;
+  if (!std::filesystem::exists(file, ignored)) file = folder.parent_path() / "lib/kiln" / mpi_module_name;
   if (!std::filesystem::exists(file, ignored)) {
-    why = fmt::format("this kiln was built without MPI (there is no {})", file.string());
+    why = fmt::format("this kiln was built without MPI (there is no {}, nor {})",
+                      (folder / mpi_module_name).string(), file.string());
     return nullptr;
   }
   // MPI's own plug-ins look for its symbols globally.

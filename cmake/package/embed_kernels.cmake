@@ -1,0 +1,65 @@
+# kiln_embed_kernels(<target> <file or folder>... [BASE_DIR <folder>])
+#
+# Puts the headers of your own kernels into a target, so that it compiles them with no source tree at hand.
+function(kiln_embed_kernels target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" BASE_DIR "")
+  if(NOT TARGET ${target} OR NOT arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "Usage: kiln_embed_kernels(<existing target> <file or folder>... [BASE_DIR <folder>])")
+  endif()
+
+  set(files "")
+  set(names "")
+  foreach(path IN LISTS arg_UNPARSED_ARGUMENTS)
+    get_filename_component(path "${path}" ABSOLUTE)
+    if(IS_DIRECTORY "${path}")
+      set(base "${path}")
+      set(patterns h hh hpp hxx cu cuh inc inl)
+      list(TRANSFORM patterns PREPEND "${path}/*.")
+      file(GLOB_RECURSE found CONFIGURE_DEPENDS ${patterns})
+      if(NOT found)
+        message(FATAL_ERROR "kiln_embed_kernels: ${path} holds no headers")
+      endif()
+    else()
+      cmake_path(GET path PARENT_PATH base)
+      set(found "${path}")
+    endif()
+    cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${path}" is_generated)
+    if(NOT is_generated AND NOT EXISTS "${path}")
+      message(FATAL_ERROR "kiln_embed_kernels: there is no ${path}")
+    endif()
+    if(DEFINED arg_BASE_DIR)
+      get_filename_component(base "${arg_BASE_DIR}" ABSOLUTE)
+    endif()
+    foreach(file IN LISTS found)
+      cmake_path(IS_PREFIX CMAKE_BINARY_DIR "${file}" is_in_build)
+      if(is_generated OR NOT is_in_build)
+        file(RELATIVE_PATH name "${base}" "${file}")
+        list(APPEND files "${file}")
+        list(APPEND names "${name}")
+      endif()
+    endforeach()
+  endforeach()
+
+  string(MD5 id "${target};${names}")
+  set(symbol kiln_embedded_${id})
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/kiln-generated/${symbol}.cpp")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/write_kernels.cmake")
+  file(CONFIGURE OUTPUT "${source}.cmake" CONTENT "set(files [==[@files@]==])\nset(names [==[@names@]==])\n" @ONLY)
+  add_custom_command(
+    OUTPUT "${source}"
+    COMMAND "${CMAKE_COMMAND}" -D "OUT=${source}" -D SYMBOL=${symbol} -P "${script}"
+    DEPENDS ${files} "${source}.cmake" "${script}"
+    COMMENT "Embedding the kernels of ${target}"
+    VERBATIM)
+  # So that this may be called from another folder than the target's.
+  add_custom_target(${symbol} DEPENDS "${source}")
+  add_dependencies(${target} ${symbol})
+  target_sources(${target} PRIVATE "${source}")
+  set_source_files_properties("${source}" TARGET_DIRECTORY ${target} PROPERTIES GENERATED ON)
+
+  # Nothing refers to that file, so a linker would leave it in the archive.
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "STATIC_LIBRARY")
+    target_link_options(${target} INTERFACE "LINKER:--undefined=${symbol}")
+  endif()
+endfunction()

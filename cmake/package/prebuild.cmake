@@ -1,0 +1,63 @@
+# kiln_prebuild(<target> ARCH <arch>... [WORK <argument>...] [OUTPUT <file>] [EMBED <name>] [CACHE <folder>]
+#               [PROGRAM <target>] [DEPENDS <file>...])
+#
+# Writes a bundle before a target is built. If there is no such target, it makes one for the bundle alone.
+function(kiln_prebuild target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "OUTPUT;EMBED;CACHE;PROGRAM" "ARCH;WORK;DEPENDS")
+  if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES OR NOT arg_ARCH OR NOT (arg_WORK OR arg_PROGRAM))
+    message(FATAL_ERROR "Usage: kiln_prebuild(<target> ARCH <arch>... WORK <argument>... [OUTPUT <file>] "
+                        "[EMBED <name>] [CACHE <folder>] [PROGRAM <target>] [DEPENDS <file>...])")
+  endif()
+  if(DEFINED arg_EMBED AND NOT (TARGET ${target} AND arg_EMBED MATCHES "^[A-Za-z_][A-Za-z0-9_]*$"))
+    message(FATAL_ERROR "kiln_prebuild: EMBED needs an existing target, and a name that suits a C++ function")
+  endif()
+  if(NOT arg_PROGRAM AND NOT TARGET kiln::command)
+    message(FATAL_ERROR "kiln_prebuild needs the kiln command. Install CLI11, or a kiln built with KILN_BUILD_TOOLS.")
+  endif()
+
+  if(NOT DEFINED arg_OUTPUT AND DEFINED arg_EMBED)
+    set(arg_OUTPUT ${target}.${arg_EMBED}.kiln)
+  elseif(NOT DEFINED arg_OUTPUT)
+    set(arg_OUTPUT ${target}.kiln)
+  endif()
+  get_filename_component(bundle "${arg_OUTPUT}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
+  cmake_path(GET bundle PARENT_PATH folder)
+  file(MAKE_DIRECTORY "${folder}")
+  foreach(word IN LISTS arg_WORK)
+    get_filename_component(file "${word}" ABSOLUTE)
+    if(EXISTS "${file}" AND NOT IS_DIRECTORY "${file}")
+      list(APPEND arg_DEPENDS "${file}")
+    endif()
+  endforeach()
+
+  list(JOIN arg_ARCH "," archs)
+  set(rule OUTPUT "${bundle}" WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" COMMENT "Prebuilding ${arg_OUTPUT}" VERBATIM)
+  if(arg_PROGRAM)
+    add_custom_command(${rule} DEPENDS ${arg_PROGRAM} ${arg_DEPENDS}
+                       COMMAND ${arg_PROGRAM} ${arg_WORK} --arch ${archs} --out "${bundle}")
+  else()
+    # With no CACHE, the bundle does not depend on what this machine happens to have tuned.
+    add_custom_command(${rule} DEPENDS kiln::command ${arg_DEPENDS}
+                       COMMAND kiln::command prebuild ${arg_WORK} --arch ${archs} --cache "${arg_CACHE}" --out "${bundle}")
+  endif()
+  if(NOT TARGET ${target})
+    add_custom_target(${target} ALL DEPENDS "${bundle}")
+    return()
+  endif()
+  file(RELATIVE_PATH id "${CMAKE_BINARY_DIR}" "${bundle}")
+  string(MD5 id "${id}")
+  add_custom_target(kiln_bundle_${id} DEPENDS "${bundle}")
+  add_dependencies(${target} kiln_bundle_${id})
+
+  if(DEFINED arg_EMBED)
+    set(generated "${CMAKE_CURRENT_BINARY_DIR}/kiln-generated/${target}")
+    string(REGEX REPLACE "[\\\"]" "\\\\\\0" quoted "${bundle}")
+    foreach(suffix hpp cpp)
+      configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/bundle.${suffix}.in" "${generated}/${arg_EMBED}.${suffix}" @ONLY)
+    endforeach()
+    target_sources(${target} PRIVATE "${generated}/${arg_EMBED}.cpp")
+    target_include_directories(${target} PRIVATE "${generated}")
+    set_source_files_properties("${generated}/${arg_EMBED}.cpp" TARGET_DIRECTORY ${target}
+                                PROPERTIES OBJECT_DEPENDS "${bundle}" COMPILE_OPTIONS -fno-lto)
+  endif()
+endfunction()
