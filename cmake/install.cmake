@@ -21,6 +21,8 @@ if(KILN_BUILD_TOOLS)
     install(TARGETS kiln_mpi DESTINATION lib/kiln)
   endif()
 endif()
+add_custom_target(kiln_installed) # all that is installed, and no more
+add_dependencies(kiln_installed ${exported} kiln_worker)
 install(TARGETS ${exported} EXPORT kiln INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS kiln_worker)
 install(DIRECTORY include/kiln kernel_templates TYPE INCLUDE)

@@ -1,0 +1,20 @@
+# kiln as others get it. Each test works in a temporary folder. Those that build the library again are long.
+if(NOT PROJECT_IS_TOP_LEVEL OR KILN_SANITIZE)
+  return()
+endif()
+
+function(kiln_add_package_test name seconds)
+  add_test(NAME Package.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh ${PROJECT_BINARY_DIR} ${ARGN})
+  set_tests_properties(Package.${name} PROPERTIES TIMEOUT ${seconds} SKIP_RETURN_CODE 77 ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
+endfunction()
+
+kiln_add_package_test(parent 600)
+kiln_add_package_test(fetched 3600)
+kiln_add_package_test(pip 3600)
+if(KILN_INSTALL AND KILN_BUILD_TOOLS)
+  kiln_add_package_test(installed 600)
+endif()
+if(KILN_BUILD_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+  kiln_add_package_test(python 600 ${Python_EXECUTABLE})
+endif()
