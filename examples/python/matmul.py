@@ -4,7 +4,7 @@ import kiln
 import numpy as np
 
 # Q4_K blocks as a GGUF file holds them: two F16 scales, 12 bytes of sub-scales and 256 weights of 4 bits.
-block = np.float16([0.5, 0]).tobytes() + bytes([1] * 12) + bytes([0x33] * 128)  # each weight is 1.5
+block = np.array([0.5, 0], "f2").tobytes() + bytes([1] * 12) + bytes([0x33] * 128)  # each weight is 1.5
 weights = np.frombuffer(block * 64 * 2, np.uint8).reshape(64, 288)
 
 tuner = kiln.Tuner("cpu", trials=2)

@@ -8,7 +8,7 @@ from kiln._errors import InvalidType
 _CUDA, _ROCM, _CUDA_MANAGED = 2, 10, 13  # DLPack's numbers
 
 
-def stream_handle(stream: Any) -> int:
+def stream_handle(stream: object) -> int:
     for name in ("cuda_stream", "ptr"):  # PyTorch, CuPy
         if isinstance(handle := getattr(stream, name, None), int):
             return handle
@@ -25,7 +25,7 @@ def _current_stream(tensor: object, index: int) -> int:
     return 0
 
 
-def export(tensor: Any, stream: int | None) -> tuple[object, int | None]:
+def export(tensor: Any, stream: int | None) -> tuple[object, int | None]:  # noqa: ANN401
     """Returns a DLPack capsule, and the stream on which its tensor is ready."""
     kind, index = tensor.__dlpack_device__()
     ordering: dict[str, int] = {}

@@ -7,7 +7,7 @@ import numbers
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from kiln import _core
 from kiln._errors import InvalidInput, InvalidType
@@ -65,14 +65,14 @@ def _params_of(values: _Values, choices: Sequence[Choice]) -> Params:
     return {name: values[name][choice] for name, choice in zip(values, choices, strict=True)}
 
 
-def array_of(value: Any, what: str) -> NDArray[Any]:
+def array_of(value: object, what: str) -> NDArray[Any]:
     import numpy as np
 
     if hasattr(value, "detach"):  # PyTorch's
         value = value.detach().cpu().numpy()
     if not isinstance(value, (np.ndarray, np.generic)) or value.dtype.hasobject:
         raise InvalidType(
-            f"{what} must be a NumPy array, or a scalar such as numpy.int32(1), and not {type(value).__name__}"
+            f"{what} must be a NumPy array, or a scalar such as numpy.int32(1), not {type(value).__name__}"
         )
     return np.asarray(value, value.dtype.newbyteorder("="))
 
@@ -177,6 +177,6 @@ class Kernel:
         return results
 
 
-def order_of(array: NDArray[Any]) -> Any:
+def order_of(array: NDArray[Any]) -> Literal["F", "C"]:
     """A kernel sees an array in Fortran's order as it lies in memory."""
     return "F" if array.flags.fnc else "C"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from kiln import _core
 from kiln._errors import InvalidInput
@@ -150,7 +150,7 @@ class Tuner:
         return operation
 
 
-def pack(weights: Any, quant: str, *, n: int, k: int, layout: str) -> NDArray[np.uint8]:
+def pack(weights: object, quant: str, *, n: int, k: int, layout: str) -> NDArray[np.uint8]:
     """Converts n x k weights in the host's memory from GGUF rows to a layout."""
     import numpy as np  # not at the top, so that the command starts quickly
 

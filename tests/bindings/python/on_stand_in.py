@@ -64,21 +64,25 @@ class GpuArray:
         return capsule_of(ctypes.addressof(self.tensor), b"dltensor")
 
 
-@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.POINTER(DlTensor))
 def view(array: GpuArray, out: Any) -> int:
     ctypes.memmove(out, ctypes.addressof(array.tensor), 48)
     return 0
 
 
-@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int32, ctypes.c_int32, ctypes.POINTER(Handle))
 def current_stream(kind: int, index: int, out: Any) -> int:
     out[0] = LikeTorch.stream
     return 0
 
 
+CALLBACKS = (
+    ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, Handle)(view),
+    ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int32, ctypes.c_int32, ctypes.POINTER(Handle))(current_stream),
+)
+
+
 class LikeTorch(GpuArray):
     stream = Handle()
-    table = (Handle * 7)(1, *[None] * 4, *(ctypes.cast(each, Handle) for each in (view, current_stream)))
+    table = (Handle * 7)(1, *[None] * 4, *(ctypes.cast(each, Handle) for each in CALLBACKS))
     __dlpack_c_exchange_api__ = capsule_of(ctypes.addressof(table), b"dlpack_exchange_api")
 
 

@@ -32,7 +32,7 @@ class Launch(Case):
         self.w, self.x, self.y = floats(6, 8), floats(3, 8), nans(3, 6)
 
     def test_dlpack_and_buffers_are_neither_copied_nor_kept(self) -> None:
-        for wrap in (OnlyDlpack, OldDlpack, memoryview):
+        for wrap in (OnlyDlpack, OldDlpack, lambda array: array.data):
             y = nans(3, 12)[:, 3:9]
             references = sys.getrefcount(y)
             self.matmul(wrap(self.w), wrap(self.x), wrap(y))

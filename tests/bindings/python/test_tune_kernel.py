@@ -30,7 +30,7 @@ __global__ void shift(float* y, const float* x, int width, int height) {
 class TuneKernel(Case):
     def setUp(self) -> None:
         self.x = floats(100)
-        self.arguments = [np.ones(100, np.float32), self.x, np.float32(3), np.int32(100)]
+        self.arguments: list[Any] = [np.ones(100, np.float32), self.x, np.float32(3), np.int32(100)]
         self.answer = [1 + 3 * self.x, None, None, None]
 
     def tune(self, params: dict[str, Any], source: Any = SCALE, **options: Any) -> Any:
