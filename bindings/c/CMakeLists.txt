@@ -5,4 +5,4 @@ set_source_files_properties(kiln.cpp TARGET_DIRECTORY kiln PROPERTIES COMPILE_DE
 add_library(kiln_c INTERFACE)
 add_library(kiln::c ALIAS kiln_c)
 target_include_directories(kiln_c SYSTEM INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(kiln_c INTERFACE $<BUILD_INTERFACE:$<LINK_ONLY:kiln::kiln>> $<INSTALL_INTERFACE:$<LINK_ONLY:kiln::kiln>>)
+target_link_libraries(kiln_c INTERFACE $<BUILD_INTERFACE:$<LINK_ONLY:kiln::kiln>> $<INSTALL_INTERFACE:$<LINK_ONLY:kiln_shared>>)
