@@ -19,4 +19,8 @@ std::size_t packed_bytes(const Format& format, Layout layout, std::int64_t n, st
 void pack(const Format& format, Layout layout, std::int64_t n, std::int64_t k, const void* rows,
           void* packed);
 
+// The reverse.
+void unpack(const Format& format, Layout layout, std::int64_t n, std::int64_t k, const void* packed,
+            void* rows);
+
 }  // namespace kiln

@@ -246,6 +246,9 @@ TEST(Pack, Rows16InterleavesHeadsThenWordsAndPadsWithZeros) {
   EXPECT_THAT(std::span(packed).first(5), testing::ElementsAre(1, 2, 19, 20, 0));
   EXPECT_THAT(std::span(packed).subspan(32, 9), testing::ElementsAre(3, 4, 5, 6, 21, 22, 23, 24, 0));
   EXPECT_EQ(packed[96], 7);
+  std::vector<u8> again(rows.size());
+  unpack(format_of<Q4_0>(), Layout::rows16, 2, 32, packed.data(), again.data());
+  EXPECT_EQ(again, rows);
   EXPECT_THAT([&] { pack(format_of<Q4_0>(), Layout::rows16, 2, 32, packed.data(), packed.data()); },
               Refuses(ErrorKind::invalid_input, "overlap"));
 }

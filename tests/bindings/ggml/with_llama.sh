@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# The back end in the pinned llama.cpp itself, which takes long to build: ggml's test-backend-ops, then tools/llama-setup.
+set -euo pipefail
+# shellcheck source=tools/common.sh
+source "$(dirname -- "$(readlink -f -- "$0")")/../../../tools/common.sh"
+# shellcheck source=tools/llama/build.sh
+source "$root/tools/llama/build.sh"
+
+[[ ${KILN_LONG_TESTS:-} == 1 ]] || die "skipped; set KILN_LONG_TESTS=1" 77
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+export KILN_CACHE=$folder/cache
+
+build_llama '' test-backend-ops
+build_backend
+status=0
+GGML_BACKEND_PATH=$backend "$llama_build/bin/test-backend-ops" -b KILN >"$folder/log" 2>&1 || status=$?
+grep -E 'FAIL|tests passed' "$folder/log"
+((status == 0)) || die "test-backend-ops failed"
+grep -E 'kiln: ran [1-9][0-9]* products .* [1-9][0-9]* attentions' "$folder/log" || die "kiln's kernels did not run"
+
+model=$root/../shared/data/gguf/stories260k-q4_k_m.gguf
+[[ -e $model ]] || die "skipped tools/llama-setup: there is no $model" 77
+"$root/tools/llama-setup" "$model" --budget 0 | tee "$folder/log"
+grep -q 'GGML_BACKEND_PATH=.*llama-server' "$folder/log"

@@ -1,0 +1,32 @@
+# Given to the pinned llama.cpp as CMAKE_PROJECT_INCLUDE, to shorten its build. ggml keeps its release flags, and the
+# files that work for each token get -O2. Those that load models, parse arguments or serve HTTP are not optimized.
+include_guard(GLOBAL)
+
+function(kiln_relax_folder folder)
+  get_property(targets DIRECTORY ${folder} PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "INTERFACE|UTILITY" OR target MATCHES "^ggml")
+      continue()
+    endif()
+    target_compile_options(${target} PRIVATE -O0 -w)
+    get_target_property(busy ${target} SOURCES)
+    list(FILTER busy INCLUDE REGEX
+      "^(llama-(batch|context|grammar|graph|kv-cache|kv-cache-iswa|sampler|vocab)|unicode|sampling|llama-bench)\\.cpp$")
+    if(busy)
+      list(TRANSFORM busy PREPEND ${folder}/)
+      set_source_files_properties(${busy} DIRECTORY ${folder} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+    endif()
+    if(target MATCHES "^(llama|llama-common|mtmd|server-context)$")
+      set(headers algorithm filesystem fstream functional future map memory regex set sstream string unordered_map vector)
+      list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+      target_precompile_headers(${target} PRIVATE ${headers})
+    endif()
+  endforeach()
+  get_property(folders DIRECTORY ${folder} PROPERTY SUBDIRECTORIES)
+  foreach(inner IN LISTS folders)
+    kiln_relax_folder(${inner})
+  endforeach()
+endfunction()
+
+cmake_language(DEFER CALL kiln_relax_folder ${CMAKE_SOURCE_DIR})
