@@ -22,6 +22,8 @@ struct CacheTrial {
   std::string failure;  // empty if it matched the reference
   Measurements measurements = {};
   bool crashed = false;  // or hung; it is never tried again
+  // What the search was told: the objective's value or, for time, that with the device's drift taken out.
+  std::optional<double> score = {};
 };
 
 struct CacheRecord {

@@ -130,8 +130,8 @@ CacheRecord describe_record(const Record& record, bool has_binary) {
   if (!key.extent_name.empty())
     described.shape.insert(described.shape.begin(), {key.extent_name, key.extent});
   for (const TrialRecord& trial : record.trials) {
-    described.trials.push_back(
-        {trial.kernel, trial.params, trial.time_us, trial.failure, trial.measurements, trial.crashed});
+    described.trials.push_back({trial.kernel, trial.params, trial.time_us, trial.failure, trial.measurements,
+                                trial.crashed, trial.score});
   }
   return described;
 }

@@ -79,6 +79,22 @@ void learn_records(advisor::Advisor& advisor, const Arguments& arguments) {
   for (const std::string& bundle : arguments.options.bundles) advisor.learn_kernels(list_cache(bundle));
 }
 
+void recall_profile(advisor::Run& run, const Arguments& arguments) {
+  try {
+    const advisor::Collector collector = advisor::Collector::load(cache_or_none(arguments));
+    for (const advisor::Run& sample : collector.samples()) {
+      if (sample.config != run.config || sample.hardware.fingerprint() != run.hardware.fingerprint() ||
+          sample.hardware.target != run.hardware.target || sample.feedback == advisor::Feedback::rejected) {
+        continue;
+      }
+      run.tokens_per_s = sample.tokens_per_s;
+      run.bottleneck = sample.bottleneck;
+    }
+  } catch (const Error& error) {
+    note(error.what());
+  }
+}
+
 // The advisor is opened at the first search, so that a run of cache hits pays nothing for it.
 Options guided(Options options) {
   struct Guide {

@@ -25,6 +25,8 @@ std::optional<advisor::Hardware> described_gpu(const Arguments& arguments);
 advisor::Advisor open_advisor(const Arguments& arguments);
 // Of the cache, and then of the bundles.
 void learn_records(advisor::Advisor& advisor, const Arguments& arguments);
+// Labels the run with the latest profile of just this configuration and device.
+void recall_profile(advisor::Run& run, const Arguments& arguments);
 // `options`, whose searches try first what `kiln advise` recommends.
 Options guided(Options options);
 

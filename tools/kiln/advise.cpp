@@ -21,23 +21,6 @@ advisor::Hardware hardware_of(const Arguments& arguments) {
   return advisor::hardware_of_device(tuner);
 }
 
-// Labels the run with the latest profile of just this configuration and device.
-void recall_profile(advisor::Run& run, const Arguments& arguments) {
-  try {
-    const advisor::Collector collector = advisor::Collector::load(cache_or_none(arguments));
-    for (const advisor::Run& sample : collector.samples()) {
-      if (sample.config != run.config || sample.hardware.fingerprint() != run.hardware.fingerprint() ||
-          sample.hardware.target != run.hardware.target || sample.feedback == advisor::Feedback::rejected) {
-        continue;
-      }
-      run.tokens_per_s = sample.tokens_per_s;
-      run.bottleneck = sample.bottleneck;
-    }
-  } catch (const Error& error) {
-    note(error.what());
-  }
-}
-
 }  // namespace
 
 int advise_command(const Arguments& given) {

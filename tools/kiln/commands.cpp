@@ -36,6 +36,13 @@ With no --out, the result becomes the cache's advisor.
 Example:
   kiln train llama-bench.json --out my.advisor)";
 
+constexpr std::string_view report_help =
+    R"(With no WORK it shows all that the --bundle holds, or else the cache.
+With WORK it first tunes the problems that have no winner; --no-tune leaves them out.
+
+Example:
+  kiln report --model qwen2.5-1.5b --quant q4_k_m --out report.html)";
+
 constexpr auto all = std::to_array<Command>({
     {"devices", "", "List the devices that were detected", "", "Example:\n  kiln devices --json",
      devices_command},
@@ -71,6 +78,8 @@ constexpr auto all = std::to_array<Command>({
      "With no --out, the file goes to standard output. With no --device, it holds every device's trials.\n\n"
      "Example:\n  kiln export --op matmul --quant q4_k --format t4 --out trials.json",
      export_command},
+    {"report", "[WORK] --out FILE.html", "Write one page of results, with plots", "WORK --out --advisor",
+     report_help, report_command},
     {"replay", "FILE", "Run the search on a recorded space", "--seeds --prior",
      "FILE is CSV, a Kernel Tuner cache, T4 or KTT's JSON, plain or gzipped. --trials is 100 unless given,\n"
      "and --objective may name any measurement in the file.\n\n"

@@ -30,6 +30,7 @@ int prebuild_command(const Arguments& arguments);
 int advise_command(const Arguments& given);
 int train_command(const Arguments& arguments);
 int profile_command(const Arguments& given);
+int report_command(const Arguments& arguments);
 int cache_command(const Arguments& arguments);
 
 }  // namespace kiln::cli
