@@ -51,7 +51,6 @@ class Sample:
 
 CASES = [Case("prompt"), Case("parallel", 4), Case("parallel", 8), Case("generate")]
 KILN = Side(with_kiln=True)
-STOCK = [Side(flash=flash, repack=repack) for flash in ("on", "off") for repack in (True, False)]
 
 
 @dataclass(frozen=True)
@@ -88,8 +87,10 @@ class Track:
         return Sample(1e6 / max(speeds), outcome.peak_bytes)
 
     def race(self, case: Case, rounds: int) -> dict[str, Any]:
-        """The first round tries each of stock's settings, and the others only the fastest."""
-        tried = {side: self.sample(case, side) for side in STOCK}
+        """The first round finds stock's best settings, one after the other."""
+        tried = {side: self.sample(case, side) for side in (Side(flash="on"), Side(flash="on", repack=False))}
+        other = Side(flash="off", repack=min(tried, key=lambda side: tried[side].token_us).repack)
+        tried[other] = self.sample(case, other)
         best = min(tried, key=lambda side: tried[side].token_us)
         peer, ours = [tried[best]], [self.sample(case, KILN)]
         for _ in range(rounds - 1):

@@ -50,6 +50,8 @@ Task task_for(const Product& product, std::int64_t top) {
                                                  {"used", product.used},
                                                  {"x_per_expert", std::int64_t{product.x_per_expert}}});
   }
+  // The kernels that keep x exact are never faster, and would take half of a short search's time.
+  request.kernels = {product.experts == 0 ? "int8_tile" : "grouped_int8_tile"};
   return make_task(request);
 }
 

@@ -24,24 +24,23 @@ struct Patches {
   i64 columns;
   i64 tiles;
   i64 panels;
-  bool by_panel;  // whether a panel of x meets all the weights before the next does, or the other way round
+  i64 stack;  // so many tiles meet one panel of x, while it is in cache, before they meet the next
 
-  KILN_ON_CPU Patches(i64 n, i64 m, i64 patch_rows, i64 patch_columns, bool panel_first = false)
+  KILN_ON_CPU Patches(i64 n, i64 m, i64 patch_rows, i64 patch_columns, i64 stacked_tiles = 1)
       : rows(patch_rows),
         columns(patch_columns),
         tiles(ceil_div(n, patch_rows)),
         panels(ceil_div(m, patch_columns)),
-        by_panel(panel_first) {}
+        stack(stacked_tiles) {}
 
   [[nodiscard]] KILN_ON_CPU i64 count() const { return tiles * panels; }
 
   [[nodiscard]] KILN_ON_CPU Patch at(i64 item) const {
-    if (by_panel) {
-      const i64 panel = item < tiles ? 0 : item / tiles;
-      return {item - panel * tiles, panel * columns};
-    }
-    const i64 tile = panels == 1 ? item : item / panels;
-    return {tile, (item - tile * panels) * columns};
+    if (panels == 1) return {item, 0};
+    const i64 first = item / (stack * panels) * stack;
+    const i64 height = least(stack, tiles - first);
+    const i64 place = item - first * panels;
+    return {first + place % height, place / height * columns};
   }
 };
 

@@ -48,7 +48,7 @@ struct RowDotCode : Frame<RowDotCode<Q, T, Shape>, Shape, T.chunks> {
   }
 
   static KILN_ON_CPU Patches patches(const MatMulProblem& problem, i64 m) {
-    return {problem.n, m, T.rows, band(problem), true};
+    return {problem.n, m, T.rows, band(problem), ceil_div(problem.n, T.rows)};
   }
 
   template <class Place>

@@ -56,7 +56,7 @@ struct TileCode : Frame<TileCode<Q, T, Shape, Product>, Shape, T.chunks> {
 
   static KILN_ON_CPU Patches patches(const MatMulProblem& problem, i64 m) {
     const i64 rows = problem.layout == Layout::rows16 ? lanes : rows_per_vector_in_place(problem.n);
-    return {problem.n, m, T.vectors * rows, panel_width};
+    return {problem.n, m, T.vectors * rows, panel_width, T.passes == 1 ? 1 : 16};
   }
 
   template <class Place>

@@ -52,19 +52,33 @@ struct Int8Tile : TilePolicy {
               .columns = site.extent > 8 ? 2 : 1,
               .passes = site.extent > 16 ? 16 : 8,
               .prefetch = 8192,
+              .chunks = chunks_for(site),
               .unroll = Quant::weights == run_length};
     }
     // One whole strip makes packed weights a single stream. For one row of x, two vectors are faster still.
     const int columns = columns_for(site, 8);
     const int packed = most(rows16::rows / lanes_of(site), site.extent == 1 ? 2 : 1);
     const int strip = site.problem.layout == Layout::rows16 ? packed : 1;
-    return {.vectors = least(strip, most(registers / 4 / columns, 1)), .columns = columns, .prefetch = 8192};
+    return {.vectors = least(strip, most(registers / 4 / columns, 1)),
+            .columns = columns,
+            .prefetch = 8192,
+            .chunks = chunks_for(site)};
   }
 
   template <class Quant>
   static constexpr std::size_t workspace(const Site& site) {
     return room_for(site,
                     site.problem.k / run_length * std::int64_t{sizeof(Int8Run<run_length / Quant::group>)});
+  }
+
+ private:
+  // Cores are seldom equally fast, so threads take chunks wherever one is long enough to be read as a stream.
+  static constexpr int chunks_for(const Site& site) {
+    const double work = static_cast<double>(site.problem.n * site.problem.k) *
+                        most(1.0, static_cast<double>(site.extent) / 4);
+    const double share = work / site.limits.compute_units;
+    if (site.limits.compute_units == 1 || share < 2e6) return 0;
+    return share < 16e6 ? 4 : 16;
   }
 };
 
