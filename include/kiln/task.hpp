@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,13 +17,25 @@
 
 namespace kiln {
 
+namespace detail {
+struct PlainKernel;
+}
+
 struct Axis {
   std::string name;
   std::vector<std::int64_t> values;
+  // Where it is not empty, the values are places in this list, and results show its words.
+  std::vector<std::string> labels = {};
 };
 
 // One value for each axis, in the axes' order.
 using Point = std::vector<std::int64_t>;
+
+// What a __constant__ variable holds. It is filled whenever a variant is loaded, and is no part of any key.
+struct Constant {
+  std::string name;  // with its namespaces
+  Bytes bytes;       // no more than it has room for
+};
 
 // One kernel policy, bound to a quant type and a problem.
 struct Family {
@@ -39,6 +52,11 @@ struct Family {
   std::function<std::size_t(std::int64_t extent, const DeviceLimits&)> workspace;
   // Where it gives false, the other families come first. Empty means true.
   std::function<bool(std::int64_t extent, const DeviceLimits&)> preferred;
+
+  std::vector<std::string> compiler_options = {};  // one word each, after kiln's own
+  std::vector<Constant> constants = {};
+  // Set for a SourceKernel. `code` then gives a variant's #define lines.
+  std::shared_ptr<const detail::PlainKernel> plain = {};
 };
 
 // The least that one launch must move and compute.
@@ -63,7 +81,8 @@ struct Task {
   std::vector<Family> families;  // in order of preference: the first that fits gives the default variant
   std::function<Workload(std::int64_t extent, std::uint64_t seed)> workload;
   std::function<Cost(std::int64_t extent)> cost;
-  Bytes problem = {};  // the operation's Problem itself
+  Bytes problem = {};         // the operation's Problem itself
+  bool has_reference = true;  // else the outputs' answers are empty, and the default variant gives them
 };
 
 }  // namespace kiln

@@ -28,6 +28,7 @@ struct Explanation;  // kiln/cache.hpp
 namespace detail {
 class Engine;
 std::shared_ptr<Device> device_of(const Tuner& tuner);
+Engine& engine_of(const Tuner& tuner);
 }  // namespace detail
 
 struct Statistics {
@@ -104,6 +105,7 @@ class Tuner {
 
  private:
   friend std::shared_ptr<detail::Device> detail::device_of(const Tuner& tuner);
+  friend detail::Engine& detail::engine_of(const Tuner& tuner);
 
   std::shared_ptr<detail::Engine> engine_;
 };

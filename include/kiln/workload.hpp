@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,6 +46,26 @@ enum class Holds : std::int32_t {
   indices,     // 64-bit integers, whatever the element is
 };
 
+enum class DataType : std::int32_t { f32, f64, f16, bf16, i8, u8, i16, u16, i32, u32, i64, u64 };
+
+// No element may be further from its answer than absolute + relative * |answer|, as in NumPy's allclose.
+struct Tolerance {
+  double absolute = 1e-6;
+  double relative = 1e-5;
+  double total = std::numeric_limits<double>::infinity();  // nor may all the distances add up to more
+};
+
+// All that an output must hold. NaN matches NaN.
+struct Answer {
+  DataType type = DataType::f32;
+  Bytes values = {};  // empty in a task with no reference
+  // Unset, integers must be equal. A float may be off by a share of |answer| + the answers' root mean square:
+  // 1e-8 for f64, 1e-4 for f32, 1e-2 for f16 and 5e-2 for bf16.
+  std::optional<Tolerance> tolerance = {};
+  bool compared = true;  // false for scratch memory
+  bool restored = true;  // before each timed launch too, if its array has a pattern
+};
+
 // An array that a call writes. With an empty pattern it starts as NaN; one that is updated in place has one.
 struct Output {
   Array array;
@@ -57,6 +79,7 @@ struct Output {
   // decoded values, and only blocks that hold an expected one may change.
   int scattered_type = -1;
   Holds holds = Holds::finite_floats;
+  std::optional<Answer> answer = {};  // in place of all the above but the array
 };
 
 struct Case {

@@ -11,6 +11,8 @@
 
 namespace kiln::detail {
 
+struct Directions;  // jit/compile/directions.hpp
+
 class Compiler {
  public:
   Compiler() = default;
@@ -24,6 +26,9 @@ class Compiler {
   // Safe from many threads. Throws bad_variant, with the log, if the text is at fault or takes too long, and
   // another kind if the compiler or the machine is. Never returns an empty binary.
   virtual Bytes compile(const std::string& source) = 0;
+  // The same, for a kernel with options of its own, or a plain one. Unless it is overridden, it throws
+  // invalid_input.
+  virtual Bytes compile_as(const std::string& source, const Directions& directions);
 
   // Does now what would pay over many compiles.
   virtual void warm_up() {}

@@ -15,6 +15,8 @@
 
 namespace kiln::detail {
 
+struct Linkage;  // jit/device/linkage.hpp
+
 struct Interface {
   Interface() = default;
   Interface(const Interface&) = delete;
@@ -57,6 +59,10 @@ class Device : public Interface {
 
   // Throws bad_variant if the binary is malformed, or its own figures say that it cannot run this plan here.
   virtual std::unique_ptr<Module> load(std::span<const std::byte> binary, const Plan& plan) = 0;
+  // The same, for a variant with constants to fill or a kernel that takes its arguments one by one. Unless it
+  // is overridden, it throws invalid_input.
+  virtual std::unique_ptr<Module> load_linked(std::span<const std::byte> binary, const Plan& plan,
+                                              const Linkage& linkage);
 
   // Stages that are already part of this program. Null where the device cannot run them.
   virtual std::unique_ptr<Module> adopt(std::span<const CpuStage> /*stages*/) { return nullptr; }

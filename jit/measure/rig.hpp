@@ -19,6 +19,11 @@ struct Image {
   Plan plan;
   std::string code = {};  // its C++ type, which is the same however it was compiled
   std::shared_ptr<const Module> loaded = {};
+  std::shared_ptr<const Linkage> linkage = {};  // null for most
+
+  [[nodiscard]] std::shared_ptr<const Module> load_on(Device& device) const {
+    return linkage ? device.load_linked(bytes, plan, *linkage) : device.load(bytes, plan);
+  }
 };
 
 // A variant, and its plan for any extent. With no module, it is loaded from its image when first needed.
@@ -33,7 +38,7 @@ struct Runnable {
 inline const std::shared_ptr<const Module>& module_of(Device& device, const Runnable& variant) {
   if (variant.module) return variant.module;
   Image& image = *variant.image;
-  if (!image.loaded) image.loaded = device.load(image.bytes, image.plan);
+  if (!image.loaded) image.loaded = image.load_on(device);
   return image.loaded;
 }
 

@@ -79,4 +79,6 @@ Buffer Tuner::allocate(std::size_t bytes) const { return {engine_->device(), byt
 
 std::shared_ptr<detail::Device> detail::device_of(const Tuner& tuner) { return tuner.engine_->device(); }
 
+detail::Engine& detail::engine_of(const Tuner& tuner) { return *tuner.engine_; }
+
 }  // namespace kiln

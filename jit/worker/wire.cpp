@@ -6,6 +6,7 @@
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/common.hpp>
 #include <cereal/types/map.hpp>
+#include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/variant.hpp>
 #include <istream>
@@ -44,7 +45,9 @@ void serialize(Archive& archive, Plan& plan) {
 }
 
 KILN_MEMBERS(Array, name, pointer_offset, bytes, pattern, misalignment)
-KILN_MEMBERS(Output, array, element, width, stride, expected, slack, scattered_type, holds)
+KILN_MEMBERS(Tolerance, absolute, relative, total)
+KILN_MEMBERS(Answer, type, values, tolerance, compared, restored)
+KILN_MEMBERS(Output, array, element, width, stride, expected, slack, scattered_type, holds, answer)
 KILN_MEMBERS(Case, name, extent, call, inputs, outputs)
 KILN_MEMBERS(Workload, weights, cases)
 
