@@ -11,6 +11,7 @@ namespace kiln::detail {
 namespace {
 
 constexpr std::string_view part_mark = "kiln: one part of a batch, number ";
+constexpr std::string_view entry_mark = "\nkiln: the entry is on the line above";
 
 std::string prefix_of(std::size_t index) { return fmt::format("kiln_part{}_", index); }
 
@@ -36,7 +37,20 @@ Bytes part_of_batch(Bytes whole, std::size_t index) {
   return whole;
 }
 
+Bytes with_entry(Bytes image, std::string_view symbol) {
+  const std::string tail = fmt::format("\n{}{}", symbol, entry_mark);
+  const auto bytes = std::as_bytes(std::span(tail));
+  image.insert(image.end(), bytes.begin(), bytes.end());
+  return image;
+}
+
 Entries entries_of(std::span<const std::byte> binary) {
+  if (std::string_view text(reinterpret_cast<const char*>(binary.data()), binary.size());
+      text.ends_with(entry_mark)) {
+    text.remove_suffix(entry_mark.size());
+    const std::size_t symbol = text.rfind('\n') + 1;
+    return {binary.first(symbol), "kiln_", std::string(text.substr(symbol))};
+  }
   const auto mark = std::as_bytes(std::span(part_mark));
   const std::size_t tail = mark.size() + 1;
   if (binary.size() < tail || !std::ranges::equal(binary.last(tail).first(mark.size()), mark))

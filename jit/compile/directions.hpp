@@ -10,7 +10,7 @@
 namespace kiln::detail {
 
 struct Directions {
-  std::vector<std::string> options;  // without -I, which has been followed
+  std::vector<std::string> options;  // without -I, -D and -U, which the text has followed
   // These two are set for a plain kernel: one that takes its arguments one by one, and is the only stage.
   std::optional<Language> language = {};
   std::string kernel = {};  // its name in the source, with any template arguments

@@ -11,6 +11,7 @@
 #include <optional>
 #include <sstream>
 
+#include "jit/compile/directions.hpp"
 #include "jit/compile/gcc_build.hpp"
 #include "jit/compile/process.hpp"
 #include "jit/compile/scratch.hpp"
@@ -102,6 +103,10 @@ bool is_machines_fault(const Outcome& outcome) {
          }));
 }
 
+bool uses_openmp(const std::string& source) {
+  return source.find("pragma omp") != std::string::npos || source.find("<omp.h>") != std::string::npos;
+}
+
 void write_text(const fs::path& path, const std::string& text) {
   std::ofstream file(path, std::ios::binary);
   file << text;
@@ -133,9 +138,13 @@ class HostCompiler final : public Compiler {
 
   [[nodiscard]] std::string identity() const override { return identity_; }
 
-  Bytes compile(const std::string& source) override {
+  Bytes compile(const std::string& source) override { return compile_as(source, {}); }
+
+  Bytes compile_as(const std::string& source, const Directions& directions) override {
+    if (directions.language.value_or(Language::c) != Language::c)
+      return Compiler::compile_as(source, directions);
     try {
-      return compile_text(source);
+      return compile_text(source, directions);
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::bad_variant) check_that_it_works();
       throw;
@@ -160,10 +169,11 @@ class HostCompiler final : public Compiler {
                 fmt::format("{} cannot build even a trivial C++20 file: {}", command_.front(), why_broken_));
   }
 
-  Bytes compile_text(const std::string& source) {
+  Bytes compile_text(const std::string& source, const Directions& directions = {}) {
     std::call_once(made_scratch_, [&] { scratch_.emplace(); });
     const int number = started_++;
-    const bool precompiled = precompiled_ || (number >= compiles_before_precompiling && precompile());
+    const bool precompiled =
+        directions.is_usual() && (precompiled_ || (number >= compiles_before_precompiling && precompile()));
 
     // Each compile has a folder, so that the names which end up in the binary are always the same.
     const fs::path folder = scratch_->path() / std::to_string(number);
@@ -172,6 +182,8 @@ class HostCompiler final : public Compiler {
     write_text(folder / "variant.cpp", source);
     Words command =
         command_ + Words{"-pipe", "-shared", "-Wl,--as-needed", "variant.cpp", "-o", "variant.so"};
+    if (directions.language && uses_openmp(source)) command.emplace_back("-fopenmp");
+    command = command + directions.options;
     if (precompiled) command = command + Words{"-include", "../heavy.h"};
     const Outcome outcome = run_process(command, folder, time_limit);
     Bytes binary = read_bytes(folder / "variant.so");

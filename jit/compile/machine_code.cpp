@@ -13,7 +13,8 @@
 namespace kiln::detail {
 namespace {
 
-// Its variables are left out: NVRTC keeps every constexpr one, read or not.
+// Its variables are left out, since NVRTC keeps every constexpr one, read or not. A plain kernel's may be
+// tables.
 MachineCode of_cubin(const elf::File& file, const Entries& entries) {
   const Cubin cubin = read_cubin(entries.image);
   std::string text;
@@ -26,6 +27,9 @@ MachineCode of_cubin(const elf::File& file, const Entries& entries) {
         text += section->bytes;
     }
     shared = std::max(shared, kernel.shared_bytes);
+  }
+  for (const auto& [name, bytes] : cubin.variables) {
+    if (!entries.plain.empty() && name != "kiln_plain_origin") text += name + bytes;
   }
   return {hash_text(text), static_cast<std::int64_t>(shared)};
 }

@@ -11,7 +11,10 @@
 #include <utility>
 #include <vector>
 
+#include "jit/compile/batch.hpp"
+#include "jit/compile/c_headers.hpp"
 #include "jit/compile/cubin.hpp"
+#include "jit/compile/directions.hpp"
 #include "jit/compile/nvrtc_library.hpp"
 #include "kiln/error.hpp"
 
@@ -27,6 +30,24 @@ std::vector<std::string> options_for(const Nvrtc& nvrtc, const std::string& targ
                                       "--modify-stack-limit=false", "--device-as-default-execution-space"};
   if (nvrtc.version >= 12090) options.insert(options.end(), {"--no-cache", "--frandom-seed=1"});
   return options;
+}
+
+bool starts_with_any(const std::string& option, std::initializer_list<const char*> starts) {
+  return std::ranges::any_of(starts, [&](const char* start) { return option.starts_with(start); });
+}
+
+// Of a command line that was written for nvcc, what chooses the target or concerns host code is left out.
+void add_users_options(std::vector<std::string>& options, const std::vector<std::string>& users) {
+  for (std::size_t i = 0; i < users.size(); ++i) {
+    std::string option = users[i];
+    if (i + 1 < users.size() && option.find('=') == std::string::npos &&
+        (!users[i + 1].starts_with('-') || starts_with_any(option, {"-Xcompiler", "-Xptxas"})))
+      option += "=" + users[++i];
+    if (starts_with_any(option, {"-arch", "--gpu-architecture", "-gencode", "-code", "-O", "-Xcompiler"}))
+      continue;
+    if (starts_with_any(option, {"-std", "--std"})) std::erase(options, "--std=c++20");
+    options.push_back(std::move(option));
+  }
 }
 
 std::string objection_to(const Nvrtc& nvrtc, Sm target, int driver_version) {
@@ -57,8 +78,13 @@ class Job {
     if (program_ != nullptr) nvrtc_.destroy(&program_);
   }
 
-  Bytes run(const std::string& source) {
-    check(nvrtc_.create(&program_, source.c_str(), "variant.cu", 0, nullptr, nullptr));
+  Bytes run(const std::string& source, const Directions& directions) {
+    has_users_options_ = !directions.options.empty();
+    add_users_options(options_, directions.options);
+    const char* kernel = directions.language ? directions.kernel.c_str() : nullptr;
+    check(nvrtc_.create(&program_, source.c_str(), "variant.cu", static_cast<int>(c_header_names.size()),
+                        c_header_texts.data(), c_header_names.data()));
+    if (kernel != nullptr) check(nvrtc_.add_name(program_, kernel));
     if (nvrtc_.set_flow_callback != nullptr) check(nvrtc_.set_flow_callback(program_, is_late, &deadline_));
     std::vector<const char*> options(options_.size());
     std::ranges::transform(options_, options.begin(), [](const std::string& text) { return text.c_str(); });
@@ -70,7 +96,10 @@ class Job {
     Bytes cubin(size);
     check(nvrtc_.get_cubin(program_, reinterpret_cast<char*>(cubin.data())));
     read_cubin(cubin);
-    return cubin;
+    if (kernel == nullptr) return cubin;
+    const char* symbol = nullptr;
+    check(nvrtc_.lowered_name(program_, kernel, &symbol));
+    return with_entry(std::move(cubin), symbol);
   }
 
  private:
@@ -78,7 +107,8 @@ class Job {
     return Clock::now() > *static_cast<const Clock::time_point*>(deadline) ? 1 : 0;
   }
 
-  static ErrorKind kind_of(int status) {
+  [[nodiscard]] ErrorKind kind_of(int status) const {
+    if (status == Nvrtc::invalid_option && has_users_options_) return ErrorKind::invalid_input;
     if (status == Nvrtc::out_of_memory) return ErrorKind::out_of_memory;
     if (status == Nvrtc::invalid_option || status == Nvrtc::builtins_failed) return ErrorKind::unavailable;
     const bool source_at_fault = status == Nvrtc::compilation_failed || status == Nvrtc::internal_error;
@@ -103,6 +133,7 @@ class Job {
   Nvrtc nvrtc_;
   std::vector<std::string> options_;
   Clock::time_point deadline_;
+  bool has_users_options_ = false;
   _nvrtcProgram* program_ = nullptr;
 };
 
@@ -128,9 +159,14 @@ class NvrtcCompiler final : public Compiler {
 
   [[nodiscard]] int best_batch() const override { return 4; }
 
-  Bytes compile(const std::string& source) override {
+  Bytes compile(const std::string& source) override { return compile_as(source, {}); }
+
+  Bytes compile_as(const std::string& source, const Directions& directions) override {
+    if (directions.language && (directions.language != Language::cuda || nvrtc_.add_name == nullptr ||
+                                nvrtc_.lowered_name == nullptr))
+      return Compiler::compile_as(source, directions);
     const auto deadline = Clock::now() + limit_;
-    std::future<Bytes> job = start(source, deadline);
+    std::future<Bytes> job = start(source, directions, deadline);
     if (job.wait_until(deadline) == std::future_status::ready && Clock::now() <= deadline) return job.get();
     abandon(std::move(job));
     throw Error(ErrorKind::bad_variant, fmt::format("NVRTC took longer than the limit of {} s",
@@ -139,12 +175,16 @@ class NvrtcCompiler final : public Compiler {
 
  private:
   // A thread of its own bounds the wait, and keeps the C locale, and any that NVRTC sets, from the caller.
-  [[nodiscard]] std::future<Bytes> start(const std::string& source, Clock::time_point deadline) const {
+  [[nodiscard]] std::future<Bytes> start(const std::string& source, const Directions& directions,
+                                         Clock::time_point deadline) const {
+    // Where the toolkit lies is no part of the identity: its headers come with this NVRTC.
+    std::vector<std::string> options = options_;
+    for (const std::string& folder : toolkit_) options.push_back("--include-path=" + folder);
     static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
     try {
-      return std::async(std::launch::async, [nvrtc = nvrtc_, options = options_, source, deadline] {
+      return std::async(std::launch::async, [nvrtc = nvrtc_, options, source, directions, deadline] {
         uselocale(c_locale);
-        return Job(nvrtc, options, deadline).run(source);
+        return Job(nvrtc, options, deadline).run(source, directions);
       });
     } catch (const std::system_error& error) {
       throw Error(ErrorKind::failed, fmt::format("cannot start a thread for NVRTC: {}", error.what()));
@@ -154,6 +194,7 @@ class NvrtcCompiler final : public Compiler {
   Nvrtc nvrtc_;
   std::vector<std::string> options_;
   std::chrono::milliseconds limit_;
+  std::vector<std::string> toolkit_ = toolkit_includes(nvrtc_.path);
 };
 
 }  // namespace

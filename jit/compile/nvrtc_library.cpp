@@ -128,6 +128,8 @@ Nvrtc bind_nvrtc(void* library) {
 #undef KILN_BIND
   nvrtc.set_flow_callback =
       reinterpret_cast<decltype(nvrtc.set_flow_callback)>(dlsym(library, "nvrtcSetFlowCallback"));
+  nvrtc.add_name = reinterpret_cast<decltype(nvrtc.add_name)>(dlsym(library, "nvrtcAddNameExpression"));
+  nvrtc.lowered_name = reinterpret_cast<decltype(nvrtc.lowered_name)>(dlsym(library, "nvrtcGetLoweredName"));
 
   int major = 0;
   int minor = 0;
@@ -146,6 +148,24 @@ Nvrtc bind_nvrtc(void* library) {
 
 std::string cuda_version_text(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::vector<std::string> toolkit_includes(const std::string& library) {
+  std::error_code error;
+  std::vector<fs::path> folders = default_folders();
+  folders.insert(folders.begin(),
+                 {fs::path(library).parent_path(), fs::canonical(library, error).parent_path()});
+  for (const fs::path& folder : folders) {
+    if (folder.empty()) continue;
+    // The second is where NVIDIA's wheels for CUDA 12 have them, and the third where Debian does.
+    for (const char* relative : {"../include", "../../cuda_runtime/include", "../../include"}) {
+      const fs::path include = (folder / relative).lexically_normal();
+      if (!fs::exists(include / "cuda_fp16.h", error)) continue;
+      if (fs::is_directory(include / "cccl", error)) return {include, include / "cccl"};
+      return {include};
+    }
+  }
+  return {};
 }
 
 Nvrtc find_nvrtc(const std::function<std::string(const Nvrtc&)>& objection, const std::string& purpose) {

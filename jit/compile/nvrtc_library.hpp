@@ -38,6 +38,9 @@ struct Nvrtc {
   KILN_NVRTC_FUNCTIONS(KILN_DECLARE)
 #undef KILN_DECLARE
   int (*set_flow_callback)(_nvrtcProgram*, int (*)(void*, void*), void*) = nullptr;  // null before CUDA 12.8
+  // Only plain kernels need these two, so they may be null.
+  int (*add_name)(_nvrtcProgram*, const char*) = nullptr;
+  int (*lowered_name)(_nvrtcProgram*, const char*, const char**) = nullptr;
 
   std::string path;
   int version = 0;    // as the driver counts: 13000
@@ -47,6 +50,10 @@ struct Nvrtc {
 
 // "13.0"
 std::string cuda_version_text(int version);
+
+// The folders of the CUDA toolkit's headers: beside the NVRTC at `library`, else wherever NVRTC is looked
+// for. Empty if there are none.
+std::vector<std::string> toolkit_includes(const std::string& library = {});
 
 // The first NVRTC against which `objection` has nothing to say. If $KILN_NVRTC names a file or a folder, no
 // other place is tried. Throws unavailable, with every objection or every place looked at, after `purpose`.

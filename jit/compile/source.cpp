@@ -12,6 +12,8 @@
 #include <string_view>
 
 #include "jit/compile/embedded.hpp"
+#include "jit/compile/embedded_hash.hpp"
+#include "jit/compile/plain.hpp"
 #include "jit/support/hash.hpp"
 #include "kiln/error.hpp"
 
@@ -22,6 +24,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t max_depth = 64;
 constexpr std::size_t max_bytes = std::size_t{16} << 20;
+constexpr const char* constants_header = "kernel_templates/source/constants.hpp";
 
 struct File {
   std::string name;  // as it was asked for, so that moving the sources changes no key
@@ -67,15 +70,6 @@ bool comment_open_after(std::string_view line, bool open) {
   return open;
 }
 
-std::string string_literal(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
-    literal += plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
-  }
-  return literal + '"';
-}
-
 std::optional<File> read_header(const fs::path& path) {
   std::error_code error;
   if (!fs::is_regular_file(path, error)) return std::nullopt;
@@ -103,6 +97,15 @@ class Flattener {
           fmt::format("kernel header '{}' was not found; add its folder to Options::include_dirs", header));
     }
     expand(*file);
+  }
+
+  // Its name has no folder, so that it is the same from wherever it is asked for.
+  void add(const PlainKernel& kernel) {
+    std::error_code ignored;
+    const fs::path path = fs::absolute(kernel.file.empty() ? "source" : kernel.file, ignored);
+    std::optional<File> file = kernel.text.empty() ? read_header(path) : File{{}, kernel.text, path};
+    if (!file) throw Error(ErrorKind::invalid_input, kernel.file + ": there is no such file of a kernel");
+    expand(named(std::move(*file), path.filename()));
   }
 
   std::string take() { return std::move(text_); }
@@ -206,7 +209,81 @@ class Flattener {
   int conditionals_ = 0;
 };
 
+// Those for the preprocessor are followed here, so that they mean the same to every compiler.
+struct SortedOptions {
+  std::vector<std::string> folders;
+  std::string macros;
+  std::vector<std::string> others;
+
+  explicit SortedOptions(const std::vector<std::string>& options) {
+    for (std::size_t i = 0; i < options.size(); ++i) {
+      const auto value_after =
+          [&](std::initializer_list<std::string_view> flags) -> std::optional<std::string> {
+        for (const std::string_view flag : flags) {
+          const std::string& option = options[i];
+          if (option == flag && i + 1 < options.size()) return options[++i];
+          if (option.starts_with(flag))
+            return option.substr(std::min(option.size(), option.find_first_not_of("= ", flag.size())));
+        }
+        return std::nullopt;
+      };
+      if (const auto folder = value_after({"-I", "-isystem", "--include-path"})) {
+        folders.push_back(*folder);
+      } else if (const auto defined = value_after({"-D", "--define-macro"})) {
+        const std::size_t sign = defined->find('=');
+        macros += define_line(defined->substr(0, sign),
+                              sign == std::string::npos ? "1" : defined->substr(sign + 1));
+      } else if (const auto undefined = value_after({"-U", "--undefine-macro"});
+                 undefined && is_made_of(*undefined)) {
+        macros += "#undef " + *undefined + "\n";
+      } else {
+        others.push_back(options[i]);
+      }
+    }
+  }
+};
+
+std::string constant_exports(const Family& family) {
+  if (family.plain && family.plain->language == Language::opencl) return {};
+  std::string text;
+  for (std::size_t i = 0; i < family.constants.size(); ++i) {
+    const std::string& name = family.constants[i].name;
+    if (!is_made_of(name, ":"))
+      throw Error(ErrorKind::invalid_input, string_literal(name) + " cannot be the name of a constant");
+    text += fmt::format("#line 1 \"the constant {0}\"\nKILN_EXPORT_CONSTANT({1}, {0})\n", name, i);
+  }
+  return text;
+}
+
 }  // namespace
+
+std::string string_literal(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
+    literal += plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+  }
+  return literal + '"';
+}
+
+bool is_made_of(std::string_view name, std::string_view signs) {
+  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; };
+  return !name.empty() && is_letter(name.front()) && std::ranges::all_of(name, [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || signs.find(c) != std::string_view::npos;
+  });
+}
+
+std::string define_line(std::string_view name, std::string_view value) {
+  const bool spills = std::ranges::any_of(value, [](unsigned char c) { return c < ' ' && c != '\t'; }) ||
+                      value.substr(0, value.find_last_not_of(" \t") + 1).ends_with('\\') ||
+                      comment_open_after(value, false);
+  if (spills || !is_made_of(name, name.ends_with(')') ? "(), " : "")) {
+    throw Error(ErrorKind::invalid_input,
+                fmt::format("{} = {} cannot be a macro, which is an identifier and one line of text",
+                            string_literal(name.substr(0, 80)), string_literal(value.substr(0, 80))));
+  }
+  return fmt::format("#define {} {}\n", name, value);
+}
 
 std::string flatten(const std::vector<std::string>& headers, const std::vector<std::string>& include_dirs) {
   Flattener flattener(include_dirs);
@@ -215,17 +292,44 @@ std::string flatten(const std::vector<std::string>& headers, const std::vector<s
 }
 
 std::string family_source(const Family& family, const std::vector<std::string>& include_dirs) {
-  return flatten(headers_of(family), include_dirs);
+  if (is_only_headers(family)) return flatten(headers_of(family), include_dirs);
+  auto [folders, macros, others] = SortedOptions(family.compiler_options);
+  std::string text = "#line 1 \"the compiler's options\"\n" + macros;
+  for (const std::string& option : others) text += "// " + string_literal(option) + "\n";
+  folders.insert(folders.end(), include_dirs.begin(), include_dirs.end());
+  Flattener flattener(folders);
+  if (family.plain) {
+    text += "// " +
+            embedded_hash({"kernel_templates/source/arguments.hpp", "kernel_templates/source/cuda.cuh"})
+                .value_or("") +
+            "\n";
+    flattener.add(*family.plain);
+  } else {
+    if (!family.constants.empty()) flattener.add(constants_header);
+    for (const std::string& header : headers_of(family)) flattener.add(header);
+  }
+  return text + flattener.take() + constant_exports(family);
+}
+
+Directions directions_of(const Family& family) {
+  Directions directions{SortedOptions(family.compiler_options).others};
+  if (family.plain) {
+    directions.language = family.plain->language;
+    directions.kernel = family.plain->name;
+  }
+  return directions;
 }
 
 std::string variant_exports(const Family& family, const Point& point, int stages) {
   const std::string alias = fmt::format("using KilnCode = {};\n", family.code(point));
-  std::string origin;
+  std::string origin = SortedOptions(family.compiler_options).macros;
+  if (!family.constants.empty()) origin += fmt::format("#include \"{}\"\n", constants_header);
   for (const std::string& header : family.headers) origin += fmt::format("#include \"{}\"\n", header);
   std::string text = "#line 1 \"variant\"\n" + alias;
   for (int stage = 0; stage < stages; ++stage)
     text += fmt::format("KILN_EXPORT_STAGE(KilnCode, {})\n", stage);
-  return text + fmt::format("KILN_EXPORT_ORIGIN({})\n", string_literal(origin + alias));
+  return text +
+         fmt::format("KILN_EXPORT_ORIGIN({})\n", string_literal(origin + constant_exports(family) + alias));
 }
 
 }  // namespace kiln::detail

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "jit/compile/directions.hpp"
 #include "kiln/task.hpp"
 
 namespace kiln::detail {
@@ -14,6 +16,12 @@ namespace kiln::detail {
 // left to the compiler. Throws invalid_input for a missing header, or past 64 levels or 16 MiB.
 std::string flatten(const std::vector<std::string>& headers, const std::vector<std::string>& include_dirs);
 
+std::string string_literal(std::string_view text);
+// Whether it starts as an identifier does, and holds nothing but identifiers' letters and these signs.
+bool is_made_of(std::string_view name, std::string_view signs = {});
+// Throws invalid_input if the name is none, or the value would reach into the next line.
+std::string define_line(std::string_view name, std::string_view value);
+
 // What a variant of the family includes.
 inline std::vector<std::string> headers_of(const Family& family) {
   std::vector<std::string> headers(1, family.runs_on == DeviceKind::gpu ? "kernel_templates/gpu/entry.cuh"
@@ -21,6 +29,13 @@ inline std::vector<std::string> headers_of(const Family& family) {
   for (const std::string& header : family.headers) headers.push_back(header);
   return headers;
 }
+
+// Whether its headers alone say what it is built from.
+inline bool is_only_headers(const Family& family) {
+  return !family.plain && family.compiler_options.empty() && family.constants.empty();
+}
+
+Directions directions_of(const Family& family);
 
 // The part that all of a family's variants share.
 std::string family_source(const Family& family, const std::vector<std::string>& include_dirs);

@@ -5,10 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <system_error>
 
+#include "jit/device/linkage.hpp"
+#include "kernel_templates/source/constants.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -79,6 +82,15 @@ void* SharedObject::symbol(const std::string& name) const {
   void* address = dlsym(handle_, name.c_str());
   if (address == nullptr) throw Error(ErrorKind::bad_variant, "the binary has no " + name);
   return address;
+}
+
+void SharedObject::fill_constants(const Linkage& linkage) const {
+  int number = 0;
+  for (const Constant& constant : linkage.constants) {
+    const auto* variable = static_cast<const KilnConstant*>(symbol(fmt::format("kiln_constant{}", number++)));
+    check_room(constant, variable->bytes);
+    std::ranges::copy(constant.bytes, static_cast<std::byte*>(variable->address));
+  }
 }
 
 std::unique_ptr<Memory> HostDevice::allocate(std::size_t bytes) {

@@ -20,6 +20,8 @@ class SharedObject {
 
   // Throws bad_variant if there is none.
   [[nodiscard]] void* symbol(const std::string& name) const;
+  // Throws bad_variant if one has too little room.
+  void fill_constants(const Linkage& linkage) const;
 
  private:
   int descriptor_ = -1;

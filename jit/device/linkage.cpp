@@ -1,4 +1,3 @@
-// The answers of a back end that lacks these two.
 #include "jit/device/linkage.hpp"
 
 #include "jit/compile/compiler.hpp"
@@ -8,6 +7,14 @@
 
 namespace kiln::detail {
 
+void check_room(const Constant& constant, std::size_t room) {
+  if (constant.bytes.size() <= room) return;
+  throw Error(ErrorKind::bad_variant, "the constant " + constant.name + " is given " +
+                                          std::to_string(constant.bytes.size()) +
+                                          " bytes, and has room for " + std::to_string(room));
+}
+
+// The answers of a back end that lacks these two.
 std::unique_ptr<Module> Device::load_linked(std::span<const std::byte> /*binary*/, const Plan& /*plan*/,
                                             const Linkage& linkage) {
   throw Error(ErrorKind::invalid_input,

@@ -27,4 +27,7 @@ struct Linkage {
   std::vector<Constant> constants;
 };
 
+// Throws bad_variant if the variable, of `room` bytes, is too small.
+void check_room(const Constant& constant, std::size_t room);
+
 }  // namespace kiln::detail

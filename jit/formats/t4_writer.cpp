@@ -2,7 +2,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "jit/measure/rig.hpp"
+#include "jit/formats/invalidity.hpp"
 #include "kiln/export.hpp"
 
 namespace kiln {
@@ -17,20 +17,6 @@ Json object_of(const Fields& fields) {
   return object;
 }
 
-// A trial keeps only the message of its failure.
-std::string_view invalidity_of(std::string_view failure) {
-  const std::string_view first_line = failure.substr(0, failure.find('\n'));
-  const auto says = [&](std::initializer_list<std::string_view> phrases) {
-    return std::ranges::any_of(
-        phrases, [&](std::string_view words) { return first_line.find(words) != std::string_view::npos; });
-  };
-  if (failure.empty()) return "correct";
-  if (failure.starts_with(detail::crashed)) return "runtime";
-  if (failure.starts_with(detail::hung)) return "timeout";
-  if (says({"compil", "NVRTC"})) return "compile";
-  return says({"reference", "NMSE", "it wrote", "it changed", "not finite"}) ? "correctness" : "runtime";
-}
-
 Json measurements_of(const CacheTrial& trial) {
   Json list = Json::array();
   if (trial.time_us) list.push_back({{"name", "time"}, {"value", *trial.time_us / 1000}, {"unit", "ms"}});
@@ -42,15 +28,21 @@ Json measurements_of(const CacheTrial& trial) {
 }
 
 Json result_of(const CacheTrial& trial, const CacheRecord& record, Json configuration) {
-  configuration["kernel"] = trial.kernel;
+  if (record.op != "source") configuration["kernel"] = trial.kernel;
   configuration.update(object_of(trial.params));
+  // A source kernel's floats are stored as their text.
+  for (Json& value : configuration) {
+    if (record.op != "source" || !value.is_string()) continue;
+    if (Json number = Json::parse(value.get<std::string>(), nullptr, false); number.is_number())
+      value = number;
+  }
   Json runtimes = Json::array();
   if (trial.time_us) runtimes.push_back(*trial.time_us / 1000);
   const std::string objective = record.objective.substr(record.objective.starts_with("max ") ? 4 : 0);
   Json result = {{"configuration", configuration},
                  {"objectives", Json::array({objective})},
                  {"times", Json::object({{"runtimes", runtimes}})},
-                 {"invalidity", invalidity_of(trial.failure)},
+                 {"invalidity", detail::invalidity_of(trial.failure)},
                  {"correctness", trial.failure.empty() ? 1 : 0},
                  {"measurements", measurements_of(trial)}};
   if (!trial.failure.empty()) result["failure"] = trial.failure;

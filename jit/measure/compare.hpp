@@ -13,4 +13,8 @@ namespace kiln::detail {
 double compare(const Output& output, std::span<const std::byte> before, std::span<const std::byte> after,
                Precision precision);
 
+// The same for an output with an Answer. `wanted` is that answer's values, or what stands for them.
+double compare_whole(const Output& output, std::span<const std::byte> wanted,
+                     std::span<const std::byte> after);
+
 }  // namespace kiln::detail

@@ -18,7 +18,10 @@ constexpr std::size_t compared_input_bytes = std::size_t{4} << 20;
 constexpr std::size_t in_place_bytes = std::size_t{1} << 20;  // of all copies, which should stay in a cache
 
 // A KV cache is only written, with the same values each time.
-bool is_in_place(const Output& output) { return !output.array.pattern.empty() && output.scattered_type < 0; }
+bool is_in_place(const Output& output) {
+  return !output.array.pattern.empty() &&
+         (output.answer ? output.answer->restored : output.scattered_type < 0);
+}
 
 // Each timed launch gets a fresh copy of the outputs that it updates, so this is also their number.
 int launches_per_reset(const Case& timed) {
@@ -78,7 +81,7 @@ double LocalRig::check_case(const Runnable& variant, Staged& staged) {
   for (const GuardedArray& output : staged.outputs) {
     output.reset();
     output.point(staged.call);
-    before.push_back(output.read());
+    before.push_back(staged.source->outputs[before.size()].answer ? Bytes() : output.read());
   }
   for (const GuardedArray& array : weights_) array.point(staged.call);
   for (const GuardedArray& array : staged.inputs) array.point(staged.call);
@@ -89,12 +92,28 @@ double LocalRig::check_case(const Runnable& variant, Staged& staged) {
   workspace_.check_guards();
   for (const GuardedArray& array : weights_) array.check_unchanged(compared_weight_bytes);
   for (const GuardedArray& array : staged.inputs) array.check_unchanged(compared_input_bytes);
+  for (const GuardedArray& array : staged.outputs) array.check_guards();
+  return judge(variant, staged, before);
+}
+
+double LocalRig::judge(const Runnable& variant, Staged& staged, const std::vector<Bytes>& before) {
   double nmse = 0;
+  std::vector<Bytes> found(staged.outputs.size());
   for (std::size_t i = 0; i < staged.outputs.size(); ++i) {
-    staged.outputs[i].check_guards();
-    nmse = std::max(
-        nmse, compare(staged.source->outputs[i], before[i], staged.outputs[i].read(), variant.precision));
+    const Output& output = staged.source->outputs[i];
+    if (output.answer && !output.answer->compared) continue;
+    Bytes after = staged.outputs[i].read();
+    if (!output.answer) {
+      nmse = std::max(nmse, compare(output, before[i], after, variant.precision));
+    } else if (!output.answer->values.empty()) {
+      nmse = std::max(nmse, compare_whole(output, output.answer->values, after));
+    } else if (!staged.first_found.empty()) {
+      nmse = std::max(nmse, compare_whole(output, staged.first_found[i], after));
+    } else {
+      found[i] = std::move(after);
+    }
   }
+  if (staged.first_found.empty()) staged.first_found = std::move(found);
   return nmse;
 }
 

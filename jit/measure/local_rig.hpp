@@ -23,9 +23,11 @@ class LocalRig final : public Rig {
     Bytes call;
     std::vector<GuardedArray> inputs;
     std::vector<GuardedArray> outputs;
+    std::vector<Bytes> first_found = {};  // by the first variant that passed, for answers that are empty
   };
 
   double check_case(const Runnable& variant, Staged& staged);
+  static double judge(const Runnable& variant, Staged& staged, const std::vector<Bytes>& before);
   void restore_outputs(int copies);
 
   Device& device_;

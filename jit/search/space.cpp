@@ -31,6 +31,12 @@ void decode(const Family& family, std::uint64_t number, Point& point) {
   }
 }
 
+std::optional<std::int64_t> number_on(const Axis& axis, const Value& value) {
+  if (!axis.labels.empty()) return std::ranges::find(axis.labels, to_string(value)) - axis.labels.begin();
+  const auto* number = std::get_if<std::int64_t>(&value);
+  return number != nullptr ? std::optional(*number) : std::nullopt;
+}
+
 auto fitting_points(const Space& space, std::size_t family, std::uint64_t among_first) {
   return ranges::views::iota(std::uint64_t{0}, among_first) |
          ranges::views::transform(
@@ -122,8 +128,10 @@ std::vector<Candidate> Space::defaults() const {
 
 Fields Space::params(const Candidate& candidate) const {
   Fields fields;
-  for (const Axis& axis : families_[candidate.family].axes)
-    fields.push_back({axis.name, candidate.point[fields.size()]});
+  for (const Axis& axis : families_[candidate.family].axes) {
+    const std::int64_t value = candidate.point[fields.size()];
+    fields.push_back({axis.name, axis.labels.empty() ? Value(value) : axis.labels.at(value)});
+  }
   return fields;
 }
 
@@ -135,8 +143,8 @@ std::optional<Candidate> Space::find(const std::string& kernel, const Fields& pa
   Candidate candidate{static_cast<std::size_t>(family - families_.begin()), family->start(extent_, limits_)};
   for (const Field& field : params) {
     const auto axis = std::ranges::find(family->axes, field.name, &Axis::name);
-    const auto* number = std::get_if<std::int64_t>(&field.value);
-    if (axis == family->axes.end() || number == nullptr) return std::nullopt;
+    const auto number = axis != family->axes.end() ? number_on(*axis, field.value) : std::nullopt;
+    if (!number) return std::nullopt;
     candidate.point[static_cast<std::size_t>(axis - family->axes.begin())] = *number;
   }
   if (!on_axes(candidate)) return std::nullopt;

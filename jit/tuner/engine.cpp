@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "jit/compile/embedded_hash.hpp"
+#include "jit/compile/plain.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/search/search.hpp"
 #include "jit/support/hash.hpp"
@@ -30,6 +31,16 @@ Options checked(Options options) {
   return options;
 }
 
+std::shared_ptr<const Linkage> linkage_of(const Family& family) {
+  if (!family.plain && family.constants.empty()) return nullptr;
+  auto linkage = std::make_shared<Linkage>(Linkage{{}, {}, family.constants});
+  if (family.plain) {
+    linkage->kernel = family.plain->name;
+    linkage->arguments = family.plain->arguments;
+  }
+  return linkage;
+}
+
 Runnable not_loaded(const Space& space, const Candidate& candidate, const Bytes& binary) {
   const Family& family = space.families()[candidate.family];
   auto plan = [plan = family.plan, point = candidate.point, limits = space.limits()](std::int64_t extent) {
@@ -39,8 +50,9 @@ Runnable not_loaded(const Space& space, const Candidate& candidate, const Bytes&
   const std::string code =
       fmt::format("{}|{}|{}", family.code(candidate.point), family.workspace(7, space.limits()),
                   embedded_hash(headers_of(family)).value_or(""));
-  return {nullptr, std::move(plan), family.precision,
-          std::make_shared<Image>(Image{key, binary, space.plan(candidate), code})};
+  return {
+      nullptr, std::move(plan), family.precision,
+      std::make_shared<Image>(Image{key, binary, space.plan(candidate), code, nullptr, linkage_of(family)})};
 }
 
 }  // namespace
@@ -160,7 +172,9 @@ std::string Engine::contract_of(Workshop& workshop) {
   const Task& task = workshop.task();
   std::string text = fmt::format("{}|{}|{}", task.contract, device_->info().target,
                                  compiler() != nullptr ? compiler_->identity() : "");
-  const auto is_own = [](const Family& family) { return embedded_hash(family.headers).has_value(); };
+  const auto is_own = [](const Family& family) {
+    return is_only_headers(family) && embedded_hash(family.headers);
+  };
   if (std::ranges::all_of(task.families, is_own)) return text;
   try {
     text += workshop.source_hash();
@@ -170,6 +184,23 @@ std::string Engine::contract_of(Workshop& workshop) {
 }
 
 std::unique_ptr<Rig> Engine::make_rig(Workshop& workshop, std::int64_t extent, bool cold) {
+  std::unique_ptr<Rig> rig = stage(workshop, extent, cold);
+  if (workshop.task().has_reference || compiler() == nullptr) return rig;
+  const Space space = workshop.space(extent);
+  const Candidate standard = require_defaults(workshop.task(), space).front();
+  build(workshop, {&standard, 1});
+  try {
+    rig->check(load_built(workshop, space, standard));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::bad_variant) throw;
+    log(LogLevel::warning,
+        describe(workshop.task(), extent) +
+            ": the default variant fails, so others are compared with the first that runs");
+  }
+  return rig;
+}
+
+std::unique_ptr<Rig> Engine::stage(Workshop& workshop, std::int64_t extent, bool cold) {
   const Task& task = workshop.task();
   // Activations and outputs are also held on the host, twice over while they are made and compared.
   const Cost cost = task.cost(extent);
@@ -187,7 +218,11 @@ std::unique_ptr<Rig> Engine::make_rig(Workshop& workshop, std::int64_t extent, b
     supervisor_ = std::make_unique<Supervisor>(options_, *device_, cache.empty() ? cache : cache / "journal");
   }
   Staging staging{[&task, extent, seed = options_.seed] { return task.workload(extent, seed); },
-                  workshop.workspace_bytes(extent), cold, cost, contract_of(workshop)};
+                  workshop.workspace_bytes(extent),
+                  cold,
+                  cost,
+                  contract_of(workshop),
+                  task.has_reference};
   try {
     return supervisor_->make_rig(staging);
   } catch (const std::bad_alloc&) {

@@ -84,11 +84,13 @@ class Engine {
   [[nodiscard]] Runnable load_built(const Workshop& workshop, const Space& space,
                                     const Candidate& candidate) const;
 
-  // Test data for one extent. With too little memory for cold weights, it warns and keeps one copy.
+  // Test data for one extent. With too little memory for cold weights, it warns and keeps one copy. Where
+  // there is no reference, the default variant has given the answers.
   [[nodiscard]] std::unique_ptr<Rig> make_rig(Workshop& workshop, std::int64_t extent, bool cold);
 
  private:
   void leave_to_parent();
+  [[nodiscard]] std::unique_ptr<Rig> stage(Workshop& workshop, std::int64_t extent, bool cold);
   [[nodiscard]] std::string contract_of(Workshop& workshop);
 
   Options options_;

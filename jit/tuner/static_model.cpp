@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 
+#include "jit/compile/batch.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -59,8 +60,9 @@ std::vector<CubinKernel> stage_figures(std::span<const std::byte> binary, const 
   std::vector<CubinKernel> figures;
   try {
     const Cubin cubin = read_cubin(binary);
+    const Entries entries = entries_of(binary);
     for (int stage = 0; stage < plan.count; ++stage) {
-      const auto found = cubin.kernels.find("kiln_stage" + std::to_string(stage));
+      const auto found = cubin.kernels.find(entries.stage(stage));
       if (found == cubin.kernels.end()) return {};
       figures.push_back(found->second);
     }

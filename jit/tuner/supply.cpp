@@ -36,7 +36,8 @@ std::optional<Candidate> Supply::next(Room room, bool needed) {
 
 void Supply::order(Room room, std::launch when) {
   if (room.seconds < round_seconds_ / 2) return;
-  const std::size_t jobs = job_.engine.instruments().can_rank() ? Workshop::jobs() : 1;
+  const std::size_t jobs =
+      job_.engine.instruments().can_rank() || job_.workshop.is_plain() ? Workshop::jobs() : 1;
   const double rounds_left = std::min(round_seconds_ > 0 ? room.seconds / round_seconds_ : 0,
                                       static_cast<double>(room.trials) / static_cast<double>(jobs));
   const auto rounds = static_cast<std::size_t>(
@@ -48,7 +49,8 @@ void Supply::order(Room room, std::launch when) {
   }
   if (ordered_.empty()) return;
   const bool more_to_come = !search_ended_ && room.trials > ordered_.size() && room.seconds > long_search_s;
-  if (round_seconds_ == 0 && more_to_come && job_.engine.instruments().can_rank()) {
+  if (round_seconds_ == 0 && more_to_come && job_.engine.instruments().can_rank() &&
+      !job_.workshop.is_plain()) {
     const Slot slot = Slot::to_work();
     job_.engine.compiler()->warm_up();
   }

@@ -47,7 +47,7 @@ class Tuning {
         supply_(job, search_) {}
 
   Winner run() {
-    if (earlier_ && can_rank() && job_.workshop.is_current(*earlier_, *job_.engine.compiler()))
+    if (earlier_ && explores() && job_.workshop.is_current(*earlier_, *job_.engine.compiler()))
       resume(*earlier_);
     const std::size_t resumed = trials_.all().size();
     try {
@@ -61,6 +61,8 @@ class Tuning {
 
  private:
   [[nodiscard]] bool can_rank() const { return job_.engine.instruments().can_rank(); }
+  // A plain kernel comes to the emulator to have its variants checked.
+  [[nodiscard]] bool explores() const { return can_rank() || job_.workshop.is_plain(); }
 
   [[nodiscard]] std::vector<Candidate> advised_start() const {
     if (!options_.first_kernel || !job_.device().is_timed() || effort_.trials_left() < 2 ||
@@ -136,7 +138,7 @@ class Tuning {
   }
 
   void explore() {
-    while (fastest_us_ ? can_rank() : trials_.all().size() < hopeless_failures) {
+    while (fastest_us_ ? explores() : trials_.all().size() < hopeless_failures) {
       const double least_race_s = seconds_per_entrant(options_, fastest_us_.value_or(0)) +
                                   seconds_per_entrant(options_, default_us_) + 2 * trials_.metering_seconds();
       const bool needed = !fastest_us_ || trials_.find(defaults_.front()) == nullptr;
@@ -145,7 +147,7 @@ class Tuning {
       if (!candidate) break;
       report(trials_.attempt(*candidate));
       effort_.add_trial();
-      if (can_rank()) ledger_.save_progress(trials_, effort_, trials_.all().back().record.crashed);
+      if (explores()) ledger_.save_progress(trials_, effort_, trials_.all().back().record.crashed);
       report_progress(std::min(0.99, effort_.fraction()));
     }
   }
@@ -153,7 +155,7 @@ class Tuning {
   Winner finish() {
     // A caller's strategy may stop with points left.
     const bool tried_all = supply_.is_exhausted() && !options_.own_strategy;
-    const bool exhausted = only_retimes_ ? earlier_->exhausted : tried_all || !can_rank();
+    const bool exhausted = only_retimes_ ? earlier_->exhausted : tried_all || !explores();
     const bool out_of_time =
         !exhausted && effort_.trials_left() > 0 && effort_.budget_s() != Effort::unlimited;
     Champion champion = run_finals(job_, *rig_, trials_, seeded_, effort_);

@@ -4,6 +4,8 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "jit/search/space.hpp"
+
 namespace kiln::detail {
 namespace {
 
@@ -27,6 +29,18 @@ void describe_launch(const Plan& plan, std::int64_t static_shared_bytes, Result&
   if (!result.block_size) result.block_size = result.threads_per_block;
   const bool dynamic = std::ranges::any_of(plan, [](const Stage& stage) { return stage.shared_bytes != 0; });
   if (dynamic || static_shared_bytes >= 0) result.uses_shared_memory = dynamic || static_shared_bytes > 0;
+}
+
+std::string note_on_no_reference(const Task& task, const Record& record, const DeviceLimits& limits) {
+  const Space space(task.families, record.key.extent, limits);
+  const Candidate standard = space.defaults().at(0);
+  const Fields params = space.params(standard);
+  const bool failed = std::ranges::any_of(record.trials, [&](const TrialRecord& trial) {
+    return trial.kernel == task.families[standard.family].name && trial.params == params &&
+           !trial.failure.empty();
+  });
+  return std::string("there is no reference: variants were compared with ") +
+         (failed ? "the first that ran, as the default one failed" : "the default one");
 }
 
 }  // namespace
@@ -63,6 +77,7 @@ Result result_of(const Task& task, const Winner& winner, const DeviceLimits& lim
                 .block_size = parameter(record.params, {"block_size", "block", "tile", "rows"}),
                 .unroll_factor = parameter(record.params, {"unroll_factor", "unroll"}),
                 .vector_width = parameter(record.params, {"vector_width", "width"})};
+  if (!task.has_reference && extent != 0) result.notes.push_back(note_on_no_reference(task, record, limits));
   if (limits.kind == DeviceKind::gpu) {
     describe_launch(winner.runnable.plan(extent), record.static_shared_bytes, result);
   } else if (!result.vector_width && parameter(record.params, {"vectors"})) {

@@ -9,6 +9,7 @@
 #include "jit/compile/batch.hpp"
 #include "jit/compile/embedded_hash.hpp"
 #include "jit/compile/machine_code.hpp"
+#include "jit/compile/plain.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/measure/gate.hpp"
 #include "jit/support/hash.hpp"
@@ -26,10 +27,10 @@ std::string binary_key(const Compiler& compiler, const std::string& source) {
   return hash_text(compiler.identity() + '\0' + source);
 }
 
-Binary compile_one(Compiler& compiler, const std::string& source) {
+Binary compile_one(Compiler& compiler, const std::string& source, const Directions& directions) {
   Binary binary{binary_key(compiler, source), {}, {}};
   try {
-    binary.bytes = compiler.compile(source);
+    binary.bytes = directions.is_usual() ? compiler.compile(source) : compiler.compile_as(source, directions);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::bad_variant) throw;
     binary.failure = error.what();
@@ -126,7 +127,9 @@ std::string Workshop::source_hash() {
   std::string hashes;
   for (std::size_t family = 0; family < task_.families.size(); ++family) {
     if (task_.families[family].runs_on != target_.limits.kind) continue;
-    const std::optional<std::string> quick = embedded_hash(headers_of(task_.families[family]));
+    const std::optional<std::string> quick = is_only_headers(task_.families[family])
+                                                 ? embedded_hash(headers_of(task_.families[family]))
+                                                 : std::nullopt;
     hashes += quick ? *quick : hash_text(source_of_family(family));
   }
   return hash_text(hashes);
@@ -138,7 +141,7 @@ std::string Workshop::space_hash() const {
     if (family.runs_on != target_.limits.kind) continue;
     text += family.name + ":";
     for (const Axis& axis : family.axes)
-      text += fmt::format("{}={};", axis.name, fmt::join(axis.values, ","));
+      text += fmt::format("{}={}{};", axis.name, fmt::join(axis.values, ","), fmt::join(axis.labels, "\n"));
   }
   return hash_text(text);
 }
@@ -179,7 +182,8 @@ int Workshop::build(Compiler& compiler, std::span<const Candidate> candidates, P
     if (!done && std::ranges::count(missing, candidate) == 0) missing.push_back(candidate);
   }
   if (missing.empty()) return 0;
-  const auto batches = batches_of(missing, purpose == Purpose::trial ? compiler.best_batch() : 1);
+  const auto batches =
+      batches_of(missing, purpose == Purpose::trial && !is_plain() ? compiler.best_batch() : 1);
 
   const Slot slot = Slot::to_work();
   std::atomic<std::size_t> next = 0;
@@ -198,15 +202,16 @@ int Workshop::build(Compiler& compiler, std::span<const Candidate> candidates, P
 // If a batch fails, each of its variants is compiled alone, so that only the faulty one is lost.
 int Workshop::compile(Compiler& compiler, std::span<const Candidate> batch) {
   throw_if_stopped();
+  const Directions directions = directions_of(task_.families[batch.front().family]);
   Binary whole;
   if (batch.size() > 1) {
     std::vector<std::string> parts;
     for (const Candidate& candidate : batch) parts.push_back(exports(candidate));
-    whole = compile_one(compiler, batch_source(source_of_family(batch.front().family), parts));
+    whole = compile_one(compiler, batch_source(source_of_family(batch.front().family), parts), directions);
   }
   int compiled = 0;
   for (std::size_t i = 0; i < batch.size(); ++i) {
-    compiled += keep(batch[i], whole.bytes.empty() ? compile_one(compiler, source(batch[i]))
+    compiled += keep(batch[i], whole.bytes.empty() ? compile_one(compiler, source(batch[i]), directions)
                                                    : Binary{{}, part_of_batch(whole.bytes, i), {}});
   }
   return compiled;
@@ -253,7 +258,10 @@ std::string Workshop::exports(const Candidate& candidate) const {
 }
 
 std::string Workshop::source(const Candidate& candidate) {
-  return source_of_family(candidate.family) + exports(candidate);
+  const Family& family = task_.families[candidate.family];
+  const std::string& shared = source_of_family(candidate.family);
+  if (!family.plain) return shared + exports(candidate);
+  return plain_source(family, candidate.point, space(1).plan(candidate).stages.front(), shared);
 }
 
 }  // namespace kiln::detail

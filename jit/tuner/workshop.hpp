@@ -37,6 +37,8 @@ class Workshop {
 
   [[nodiscard]] const Task& task() const { return task_; }
   [[nodiscard]] Space space(std::int64_t extent) const { return {task_.families, extent, target_.limits}; }
+  // Whether the task is a SourceKernel's.
+  [[nodiscard]] bool is_plain() const { return !task_.families.empty() && task_.families.front().plain; }
   // Enough for every kernel at extents up to this.
   [[nodiscard]] std::size_t workspace_bytes(std::int64_t extent) const;
 

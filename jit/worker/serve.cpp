@@ -77,9 +77,11 @@ class Server {
       if (trial.binary.empty()) return {Status::needs_binary};
       if (loaded_.size() == most_loaded) loaded_.pop_back();
       try {
-        loaded_.push_front({.key = trial.key,
-                            .plan = trial.loaded_for,
-                            .loaded = device_->load(trial.binary, trial.loaded_for)});
+        loaded_.push_front(
+            {.key = trial.key,
+             .plan = trial.loaded_for,
+             .loaded = trial.linkage ? device_->load_linked(trial.binary, trial.loaded_for, *trial.linkage)
+                                     : device_->load(trial.binary, trial.loaded_for)});
       } catch (const Error& error) {
         return failure(Status::not_loaded, error.kind(), error.what());
       }

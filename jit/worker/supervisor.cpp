@@ -18,6 +18,7 @@ constexpr double opening_limit_s = 20;
 
 // What a very poor variant may take for all of a workload's cases.
 double first_allowance_s(const Cost& cost, const Device& device) {
+  if (cost.flops == 0 && !device.is_timed()) return cost.bytes / 2e5;  // its work is not known
   return cost.flops / (device.is_timed() ? 2.5e8 : 2.5e6) + cost.bytes / 5e7;
 }
 
@@ -31,6 +32,10 @@ class SupervisedRig final : public Rig {
     if (const auto why = supervisor_.journal().objection(key)) throw Error(ErrorKind::bad_variant, *why);
     const double nmse = run(variant, key, 0).nmse;
     supervisor_.journal().acquit(key);
+    if (!staging_.has_reference && !yardstick_) {
+      yardstick_ = variant;
+      venue_has_answers_ = true;
+    }
     return nmse;
   }
 
@@ -60,11 +65,20 @@ class SupervisedRig final : public Rig {
     return venue ? std::move(venue) : in_process(supervisor_, staging_);
   }
 
+  void leave_venue() {
+    venue_.reset();
+    venue_has_answers_ = false;
+  }
+
   Finding run(const Runnable& variant, const std::string& key, int launches) {
     for (int killings = 0;;) {
       throw_if_stopped();
       if (!venue_) venue_ = open_venue();
       try {
+        if (yardstick_ && !venue_has_answers_) {
+          venue_->run({*yardstick_, key_of(*yardstick_), 0, allowance_s()});
+          venue_has_answers_ = true;
+        }
         const Stopwatch clock;
         // A meter may ask for any number of launches.
         const double allowed = allowance_s() + std::max(launches - 1, 0) * launch_s_;
@@ -74,10 +88,10 @@ class SupervisedRig final : public Rig {
         return finding;
       } catch (const NeedsThisProcess& needs) {
         supervisor_.warn_of_no_worker(needs.why);
-        venue_.reset();
+        leave_venue();
         venue_ = in_process(supervisor_, staging_);
       } catch (const WorkerEnded& ended) {
-        venue_.reset();
+        leave_venue();
         if (ended.how != WorkerEnded::How::killed) condemn(variant, key, ended);
         // Lack of memory, perhaps: so it is not remembered.
         if (++killings == 2)
@@ -100,6 +114,8 @@ class SupervisedRig final : public Rig {
   std::unique_ptr<Venue> venue_;
   double launch_s_ = 0;  // ample for one launch of the variant that was timed last
   std::optional<double> slowest_check_s_;
+  std::optional<Runnable> yardstick_;  // a new venue runs it first
+  bool venue_has_answers_ = false;
 };
 
 }  // namespace

@@ -20,6 +20,7 @@ struct Staging {
   bool cold = false;
   Cost cost;
   std::string contract;  // what the host promises a variant; a crash under another one is not held against it
+  bool has_reference = true;  // else the first variant that passes gives the answers
 };
 
 // For one thread at a time. The options and the device must outlive it, and it must outlive its rigs.

@@ -48,6 +48,7 @@ class InWorker final : public Venue {
     wire::Reply reply = ask(request, limit_s);
     if (reply.status == Status::needs_binary) {
       trial.binary = image.bytes;
+      if (image.linkage) trial.linkage = *image.linkage;
       reply = ask(request, limit_s);
     }
     if (reply.status == Status::not_loaded && reply.kind != ErrorKind::out_of_memory) {

@@ -50,6 +50,19 @@ KILN_MEMBERS(Answer, type, values, tolerance, compared, restored)
 KILN_MEMBERS(Output, array, element, width, stride, expected, slack, scattered_type, holds, answer)
 KILN_MEMBERS(Case, name, extent, call, inputs, outputs)
 KILN_MEMBERS(Workload, weights, cases)
+KILN_MEMBERS(Constant, name, bytes)
+
+namespace detail {
+
+template <class Archive>
+void serialize(Archive& archive, Linkage& linkage) {
+  auto& [kernel, arguments, constants] = linkage;
+  archive(kernel);
+  kiln::serialize(archive, arguments);
+  archive(constants);
+}
+
+}  // namespace detail
 
 }  // namespace kiln
 
@@ -66,7 +79,7 @@ namespace kiln::detail::wire {
 
 KILN_MEMBERS(Open, device, threads, driver_file, name, target)
 KILN_MEMBERS(Allocate, workspace_bytes, cold)
-KILN_MEMBERS(Trial, key, binary, loaded_for, plans, precision, launches)
+KILN_MEMBERS(Trial, key, binary, loaded_for, plans, precision, launches, linkage)
 
 template <class Archive>
 void serialize(Archive& /*archive*/, Release& /*release*/) {}
@@ -74,7 +87,7 @@ void serialize(Archive& /*archive*/, Release& /*release*/) {}
 
 namespace {
 
-constexpr int protocol = 1;  // raise it with any change to a message, or to how a rig judges a variant
+constexpr int protocol = 2;  // raise it with any change to a message, or to how a rig judges a variant
 constexpr std::size_t chunk_bytes = std::size_t{32} << 10;
 
 class Outgoing : public std::streambuf {

@@ -6,10 +6,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
 
+#include "jit/device/linkage.hpp"
 #include "jit/worker/finding.hpp"
 #include "kiln/error.hpp"
 #include "kiln/plan.hpp"
@@ -44,7 +46,8 @@ struct Trial {
   Plan loaded_for;
   std::map<std::int64_t, Plan> plans;  // for each case's extent
   Precision precision = Precision::exact;
-  int launches = 0;  // to time; 0 checks it
+  int launches = 0;                     // to time; 0 checks it
+  std::optional<Linkage> linkage = {};  // it comes with the binary
 };
 
 struct Release {};

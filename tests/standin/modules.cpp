@@ -8,6 +8,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "jit/device/linkage.hpp"
 #include "jit/support/hash.hpp"
 #include "tests/standin/state.hpp"
 #include "tests/standin/twin.hpp"
@@ -21,6 +22,8 @@ struct Module : Object {
   kiln::detail::Cubin cubin;
   std::string hash;
   std::vector<Object*> functions;
+  std::vector<kiln::Constant>
+      globals;  // in the order in which they were asked for, which is their twins' too
 };
 
 struct Function : Object {
@@ -78,6 +81,7 @@ void execute(const Function& function, const kiln::Stage& stage, const std::vect
   kiln::DeviceLimits limits = kiln::detail::emulator_limits();
   limits.max_shared_bytes = attribute(attribute_shared_bytes);
   try {
+    twin.object->fill_constants({{}, {}, function.module->globals});
     twin.kernel.run(stage, call.data(), limits);
   } catch (const kiln::Error& error) {
     std::cerr << "a kernel trapped in the stand-in driver: " << error.what() << '\n';
@@ -97,6 +101,22 @@ void check_launch(const Function& function, const kiln::Stage& stage) {
           invalid_value);
   require(threads * figures.registers <= static_cast<std::uint64_t>(attribute(attribute_registers)),
           out_of_resources);
+}
+
+// A plain kernel's twin takes its arguments after the workspace, each at a multiple of 8 bytes.
+std::vector<Address> call_of(const Function& function, void* const* parameters) {
+  const Twin& twin = *function.twin;
+  const auto bytes = static_cast<std::uint32_t>(twin.kernel.call_bytes());
+  // The host's compiler and NVIDIA's must agree on the size of the call.
+  require(twin.is_plain || function.figures.parameter_bytes == std::vector{bytes}, invalid_value);
+  std::vector<Address> call(bytes / sizeof(Address) + 1);
+  std::size_t word = twin.is_plain ? sizeof(kiln::Workspace) / sizeof(Address) : 0;
+  for (const std::uint32_t size : function.figures.parameter_bytes) {
+    require(word * sizeof(Address) + size <= bytes, invalid_value);
+    std::memcpy(&call[word], *parameters++, size);
+    word += (size + sizeof(Address) - 1) / sizeof(Address);
+  }
+  return call;
 }
 
 }  // namespace
@@ -127,7 +147,21 @@ STANDIN_API cuModuleUnload(CUmod_st* handle) {
     unsafe_call();
     wait_for(current());
     for (Object* function : module.functions) function->alive = false;
+    for (const kiln::Constant& global : module.globals)
+      state().allocations.erase(reinterpret_cast<Address>(global.bytes.data()));
     module.alive = false;
+  });
+}
+
+STANDIN_API cuModuleGetGlobal_v2(Address* address, std::size_t* bytes, CUmod_st* handle, const char* name) {
+  return serve(__func__, [&] {
+    auto& module = find_own<Module>(handle);
+    require(module.cubin.variables.contains(name), not_found);
+    const auto initial = std::as_bytes(std::span(module.cubin.variables.at(name)));
+    module.globals.push_back({name, {initial.begin(), initial.end()}});
+    *address = reinterpret_cast<Address>(module.globals.back().bytes.data());
+    *bytes = initial.size();
+    state().allocations[*address] = {module.owner, *bytes};
   });
 }
 
@@ -167,13 +201,8 @@ STANDIN_API cuLaunchKernel(CUfunc_st* handle, unsigned grid_x, unsigned grid_y, 
     if (!function.twin)
       function.twin =
           std::make_shared<Twin>(make_twin(function.module->cubin, function.name, function.module->hash));
-    // The host's compiler and NVIDIA's must agree on the size of the call.
-    const auto bytes = static_cast<std::uint32_t>(function.twin->kernel.call_bytes());
-    require(
-        parameters != nullptr && extra == nullptr && function.figures.parameter_bytes == std::vector{bytes},
-        invalid_value);
-    std::vector<Address> call(bytes / sizeof(Address) + 1);
-    std::memcpy(call.data(), parameters[0], bytes);
+    require(parameters != nullptr && extra == nullptr, invalid_value);
+    const std::vector<Address> call = call_of(function, parameters);
     enqueue(find_stream(stream),
             [&function, stage, call](bool timed) { execute(function, stage, call, timed); });
   });

@@ -10,6 +10,8 @@
 #include "jit/cache/store.hpp"
 #include "jit/compile/embedded.hpp"
 #include "jit/compile/host_compiler.hpp"
+#include "jit/compile/nvrtc_library.hpp"
+#include "jit/compile/plain.hpp"
 #include "jit/support/hash.hpp"
 
 namespace standin {
@@ -49,14 +51,18 @@ Identity identify(const Cubin& cubin, const std::string& entry) {
   return {origin->second.substr(0, origin->second.find('\0')), entry.back() - '0', stages};
 }
 
-// Twins are kept between runs, since each takes a second to compile.
-kiln::Bytes build(const Identity& identity, const std::string& image_hash) {
+std::string source_of(const Identity& identity) {
   std::string source = "#include \"kernel_templates/gpu/entry.cuh\"\n" + identity.origin;
   for (int stage = 0; stage < identity.stages; ++stage)
     source += fmt::format("KILN_EXPORT_STAGE(KilnCode, {})\n", stage);
   source +=
       "extern \"C\" __attribute__((visibility(\"default\"))) const unsigned long kiln_argument_bytes =\n"
       "    sizeof(KilnCode::Call::workspace) + sizeof(KilnCode::Call::args);\n";
+  return source;
+}
+
+// Twins are kept between runs, since each takes a second to compile.
+kiln::Bytes build(const std::string& source, const std::string& image_hash) {
   std::string text = image_hash + source;
   for (const EmbeddedFile& file : embedded_files()) text += file.text;
   const std::string key = hash_text(text);
@@ -65,6 +71,7 @@ kiln::Bytes build(const Identity& identity, const std::string& image_hash) {
   if (auto binary = store.find_binary(key)) return *binary;
   std::vector<std::string> flags = emulator_flags();
   flags.insert(flags.end(), {"-O1", "-I" KILN_SOURCE_DIR, "-I" KILN_SOURCE_DIR "/include"});
+  for (const std::string& folder : toolkit_includes()) flags.push_back("-idirafter" + folder);
   kiln::Bytes binary = make_host_compiler(flags)->compile(source);
   store.put_binary(key, binary);
   return binary;
@@ -73,8 +80,14 @@ kiln::Bytes build(const Identity& identity, const std::string& image_hash) {
 }  // namespace
 
 Twin make_twin(const Cubin& cubin, const std::string& entry, const std::string& image_hash) {
+  if (const auto plain = cubin.variables.find("kiln_plain_origin"); plain != cubin.variables.end()) {
+    const std::string text = plain->second.substr(0, plain->second.find('\0'));
+    const auto object = std::make_shared<SharedObject>(build(emulated_source(text), image_hash));
+    const EmulatedKernel kernel(*object, "kiln_stage0");
+    return {text, object, kernel, true, kernel.call_bytes(), true};
+  }
   const Identity identity = identify(cubin, entry);
-  const auto object = std::make_shared<SharedObject>(build(identity, image_hash));
+  const auto object = std::make_shared<SharedObject>(build(source_of(identity), image_hash));
   return {identity.origin, object, EmulatedKernel(*object, fmt::format("kiln_stage{}", identity.stage)),
           identity.stage + 1 == identity.stages,
           *static_cast<const std::size_t*>(object->symbol("kiln_argument_bytes"))};

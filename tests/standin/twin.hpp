@@ -15,6 +15,7 @@ struct Twin {
   kiln::detail::EmulatedKernel kernel;
   bool is_last = false;            // of its variant's stages
   std::size_t argument_bytes = 0;  // the part of the call in which pointers lie
+  bool is_plain = false;  // its kernel takes its arguments one by one, and `origin` is all of its text
 };
 
 // `entry` is one of the JIT's, or of kiln::launch under nvcc. `image_hash` stands for the text it was built

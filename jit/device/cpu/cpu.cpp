@@ -10,6 +10,7 @@
 #include "jit/device/cpu/isa.hpp"
 #include "jit/device/cpu/probe.hpp"
 #include "jit/device/host.hpp"
+#include "jit/device/linkage.hpp"
 #include "jit/support/machine.hpp"
 #include "kiln/error.hpp"
 #include "kiln/names.hpp"
@@ -75,7 +76,13 @@ class CpuDevice final : public HostDevice {
   }
 
   std::unique_ptr<Module> load(std::span<const std::byte> binary, const Plan& plan) override {
+    return load_linked(binary, plan, {});
+  }
+
+  std::unique_ptr<Module> load_linked(std::span<const std::byte> binary, const Plan& plan,
+                                      const Linkage& linkage) override {
     auto code = std::make_unique<SharedObject>(binary);
+    code->fill_constants(linkage);
     std::vector<CpuStage> stages(static_cast<std::size_t>(plan.count));
     for (std::size_t i = 0; i < stages.size(); ++i)
       stages[i] = reinterpret_cast<CpuStage>(code->symbol(fmt::format("kiln_stage{}", i)));

@@ -13,6 +13,7 @@
 #include "jit/device/cuda/context.hpp"
 #include "jit/device/cuda/events.hpp"
 #include "jit/device/cuda/module.hpp"
+#include "jit/device/linkage.hpp"
 
 namespace kiln::detail::cuda {
 namespace {
@@ -80,7 +81,11 @@ class CudaDevice final : public Device, public EventSource {
   }
 
   std::unique_ptr<Module> load(std::span<const std::byte> binary, const Plan& plan) override {
-    return load_module(context_, gpu_, binary, plan);
+    return load_linked(binary, plan, {});
+  }
+  std::unique_ptr<Module> load_linked(std::span<const std::byte> binary, const Plan& plan,
+                                      const Linkage& linkage) override {
+    return load_module(context_, gpu_, binary, plan, linkage, copies_.get());
   }
 
   std::unique_ptr<Event> make_event() override { return make_event_in(context_); }

@@ -47,6 +47,7 @@ using Address = unsigned long long;
   X(module_load, cuModuleLoadData, CUmod_st**, const void*)                                            \
   X(module_unload, cuModuleUnload, CUmod_st*)                                                          \
   X(module_function, cuModuleGetFunction, CUfunc_st**, CUmod_st*, const char*)                         \
+  X(module_global, cuModuleGetGlobal_v2, Address*, std::size_t*, CUmod_st*, const char*)               \
   X(function_set, cuFuncSetAttribute, CUfunc_st*, int, int)                                            \
   X(launch, cuLaunchKernel, CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,    \
     unsigned, CUstream_st*, void**, void**)                                                            \

@@ -7,6 +7,7 @@
 #include "jit/compile/batch.hpp"
 #include "jit/compile/cubin.hpp"
 #include "jit/compile/nvrtc_library.hpp"
+#include "jit/device/linkage.hpp"
 #include "kernel_templates/common/types.hpp"
 
 namespace kiln::detail::cuda {
@@ -23,8 +24,6 @@ i64 registers_of_block(const CubinKernel& kernel, i64 threads, int warp_size) {
 }
 
 void check_stage(const std::string& name, const CubinKernel& kernel, const Stage& stage, const Gpu& gpu) {
-  if (kernel.parameter_bytes.size() != 1)
-    refuse("{} takes {} parameters, and a stage takes one", name, kernel.parameter_bytes.size());
   const u64 threads = u64{stage.block.x} * stage.block.y * stage.block.z;
   u64 max_threads = static_cast<u64>(gpu.limits.max_threads_per_block);
   if (kernel.max_threads != 0) max_threads = least(max_threads, kernel.max_threads);
@@ -42,7 +41,32 @@ void check_stage(const std::string& name, const CubinKernel& kernel, const Stage
   }
 }
 
-void check_binary(const Entries& entries, const Plan& plan, const Gpu& gpu, int driver_version) {
+void check_parameters(const std::string& name, const CubinKernel& kernel, const Linkage& linkage) {
+  const std::vector<std::uint32_t>& taken = kernel.parameter_bytes;
+  if (linkage.kernel.empty()) {
+    if (taken.size() != 1) refuse("{} takes {} parameters, and a stage takes one", name, taken.size());
+    return;
+  }
+  for (std::size_t i = 0; i < taken.size(); ++i) {
+    if (i >= linkage.arguments.size() || linkage.arguments[i].bytes != taken[i])
+      refuse("parameter {} of {} has no argument of its size", i + 1, linkage.kernel);
+  }
+}
+
+// A variable's name is mangled only within a namespace.
+std::string symbol_of(std::string_view name) {
+  if (name.find("::") == std::string_view::npos) return std::string(name);
+  std::string symbol = "_ZN";
+  while (!name.empty()) {
+    const std::string_view part = name.substr(0, name.find("::"));
+    symbol += fmt::format("{}{}", part.size(), part);
+    name.remove_prefix(std::min(name.size(), part.size() + 2));
+  }
+  return symbol + "E";
+}
+
+void check_binary(const Entries& entries, const Plan& plan, const Linkage& linkage, const Gpu& gpu,
+                  int driver_version) {
   const Cubin cubin = read_cubin(entries.image);
   if (!cubin.target.runs_on(gpu.limits.arch))
     refuse("the binary is for {}, and {} is {}", cubin.target.name(), gpu.info.name, gpu.info.target);
@@ -55,14 +79,19 @@ void check_binary(const Entries& entries, const Plan& plan, const Gpu& gpu, int 
   for (int stage = 0; stage < plan.count; ++stage) {
     const auto found = cubin.kernels.find(entries.stage(stage));
     if (found == cubin.kernels.end()) refuse("the binary has no {}", entries.stage(stage));
+    check_parameters(found->first, found->second, linkage);
     check_stage(found->first, found->second, plan.stages.at(stage), gpu);
   }
 }
 
 class CudaModule final : public Module {
  public:
-  CudaModule(const std::shared_ptr<const Context>& context, const Entries& entries, const Plan& plan)
-      : context_(context), image_(entries.image.begin(), entries.image.end()), module_(context) {
+  CudaModule(const std::shared_ptr<const Context>& context, const Entries& entries, const Plan& plan,
+             const Linkage& linkage)
+      : context_(context),
+        image_(entries.image.begin(), entries.image.end()),
+        module_(context),
+        arguments_(linkage.arguments) {
     const Driver& api = context->api();
     const Working working(*context);
     api.check(api.module_load(module_.out(), image_.data()), "load the binary", ErrorKind::bad_variant);
@@ -80,16 +109,32 @@ class CudaModule final : public Module {
     }
   }
 
+  void fill(const Constant& constant, CUstream_st* stream) const {
+    const Driver& api = context_->api();
+    const Working working(*context_);
+    Address address = 0;
+    std::size_t room = 0;
+    if (api.module_global(&address, &room, module_.get(), symbol_of(constant.name).c_str()) != 0)
+      refuse("the kernel has no __constant__ variable {}", constant.name);
+    check_room(constant, room);
+    if (constant.bytes.empty()) return;
+    api.check(api.write(address, constant.bytes.data(), constant.bytes.size(), stream), "fill a constant");
+    api.check(api.stream_wait(stream), "fill a constant");
+  }
+
   void launch(const Plan& plan, const void* call, Stream stream) const override {
     const Driver& api = context_->api();
     const Current current(*context_);
-    void* parameter = const_cast<void*>(call);  // NOLINT(cppcoreguidelines-pro-type-const-cast): only read
+    std::array<void*, Linkage::most_arguments> parameters;  // NOLINT(*-member-init): as many as are read
+    parameters[0] = const_cast<void*>(call);  // NOLINT(cppcoreguidelines-pro-type-const-cast): only read
+    auto* const start = static_cast<std::byte*>(parameters[0]);
+    for (std::size_t i = 0; i < arguments_.size(); ++i) parameters.at(i) = start + arguments_[i].offset;
     CUfunc_st* const* next = functions_.data();
     for (const auto& [grid, block, shared_bytes] : plan) {
       CUfunc_st* function = *next++;
       if (grid.x == 0 || grid.y == 0 || grid.z == 0) continue;
       const int status = api.launch(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
-                                    static_cast<CUstream_st*>(stream), &parameter, nullptr);
+                                    static_cast<CUstream_st*>(stream), parameters.data(), nullptr);
       if (status != 0) fail(status, grid, block);
     }
   }
@@ -105,15 +150,19 @@ class CudaModule final : public Module {
   std::vector<std::byte> image_;  // aligned, and there for a driver that loads lazily
   Owned<CUmod_st*, &Driver::module_unload> module_;
   std::array<CUfunc_st*, Plan::max_stages> functions_{};
+  std::vector<Passed> arguments_;  // of a plain kernel
 };
 
 }  // namespace
 
 std::unique_ptr<Module> load_module(const std::shared_ptr<const Context>& context, const Gpu& gpu,
-                                    std::span<const std::byte> binary, const Plan& plan) {
+                                    std::span<const std::byte> binary, const Plan& plan,
+                                    const Linkage& linkage, CUstream_st* copies) {
   const Entries entries = entries_of(binary);
-  check_binary(entries, plan, gpu, context->api().version());
-  return std::make_unique<CudaModule>(context, entries, plan);
+  check_binary(entries, plan, linkage, gpu, context->api().version());
+  auto module = std::make_unique<CudaModule>(context, entries, plan, linkage);
+  for (const Constant& constant : linkage.constants) module->fill(constant, copies);
+  return module;
 }
 
 }  // namespace kiln::detail::cuda

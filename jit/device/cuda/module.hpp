@@ -13,6 +13,7 @@ namespace kiln::detail::cuda {
 
 // As Device::load.
 std::unique_ptr<Module> load_module(const std::shared_ptr<const Context>& context, const Gpu& gpu,
-                                    std::span<const std::byte> binary, const Plan& plan);
+                                    std::span<const std::byte> binary, const Plan& plan,
+                                    const Linkage& linkage, CUstream_st* copies);
 
 }  // namespace kiln::detail::cuda

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/compile/host_compiler.hpp"
+#include "jit/device/emulator/compiler.hpp"
 #include "jit/device/emulator/emulator.hpp"
 #include "kiln/error.hpp"
 
@@ -35,6 +35,8 @@ class EmulatedModule final : public Module {
     }
   }
 
+  [[nodiscard]] const SharedObject& object() const { return object_; }
+
   void launch(const Plan& plan, const void* call, Stream /*stream*/) const override {
     std::size_t next = 0;
     for (const Stage& stage : plan) kernels_.at(next++).run(stage, call, emulator_limits(), order_);
@@ -55,6 +57,13 @@ class Emulator final : public HostDevice {
   [[nodiscard]] bool runs(const std::string& target) const override { return target == emulator; }
   [[nodiscard]] bool is_timed() const override { return false; }
   std::optional<double> measure_bandwidth() override { return std::nullopt; }
+
+  std::unique_ptr<Module> load_linked(std::span<const std::byte> binary, const Plan& plan,
+                                      const Linkage& linkage) override {
+    std::unique_ptr<Module> module = load(binary, plan);
+    dynamic_cast<const EmulatedModule&>(*module).object().fill_constants(linkage);
+    return module;
+  }
 
   std::unique_ptr<Module> load(std::span<const std::byte> binary, const Plan& plan) override {
     return std::make_unique<EmulatedModule>(binary, plan, order_);
@@ -89,7 +98,7 @@ const Backend& emulator_backend() {
         return Target{emulator, emulator_limits()};
       },
       .make_compiler = [](const std::string& /*target*/,
-                          const Device* /*device*/) { return make_host_compiler(emulator_flags()); }};
+                          const Device* /*device*/) { return make_emulator_compiler(emulator_flags()); }};
   return backend;
 }
 
