@@ -75,19 +75,56 @@ constexpr std::array<CpuStage, sizeof...(Stages)> cpu_stages(
   }...};
 }
 
+// Scratch memory that a thread keeps for its next launch. A launch takes it away, since an executor that
+// waits may start another on the same thread.
+class ThreadScratch {
+ public:
+  explicit ThreadScratch(std::size_t bytes) : held_(std::exchange(kept(), {})) {
+    if (held_.bytes >= bytes) return;
+    held_ = {};
+    held_.memory.reset(::operator new(bytes, alignment));
+    held_.bytes = bytes;
+  }
+  ThreadScratch(const ThreadScratch&) = delete;
+  ThreadScratch& operator=(const ThreadScratch&) = delete;
+  ~ThreadScratch() { kept() = std::move(held_); }
+
+  [[nodiscard]] Workspace workspace() const { return {held_.memory.get(), held_.bytes}; }
+
+ private:
+  static constexpr std::align_val_t alignment{256};
+
+  struct Release {
+    void operator()(void* memory) const { ::operator delete(memory, alignment); }
+  };
+  struct Held {
+    std::unique_ptr<void, Release> memory;
+    std::size_t bytes;
+  };
+
+  static Held& kept() {
+    thread_local Held held{};
+    return held;
+  }
+
+  Held held_;
+};
+
+// A template, so that files built for different instruction sets do not share one.
+template <int VectorBytes = cpu::vector_bytes, int VectorRegisters = cpu::vector_registers>
+constexpr DeviceLimits cpu_limits(int threads) {
+  return {.kind = DeviceKind::cpu,
+          .compute_units = threads,
+          .vector_bytes = VectorBytes,
+          .vector_registers = VectorRegisters};
+}
+
 template <class V>
 void launch_on_cpu(typename V::Code::Call& call, std::int64_t extent, Executor& executor, int threads) {
-  const DeviceLimits limits{.kind = DeviceKind::cpu,
-                            .compute_units = threads,
-                            .vector_bytes = cpu::vector_bytes,
-                            .vector_registers = cpu::vector_registers};
+  const DeviceLimits limits = cpu_limits(threads);
   const std::size_t needed = V::Kernel::template workspace<typename V::Quant>({call.problem, extent, limits});
-  const auto release = [](void* memory) { ::operator delete(memory, std::align_val_t{256}); };
-  std::unique_ptr<void, decltype(release)> own(nullptr, release);
-  if (call.workspace.data == nullptr) {
-    own.reset(::operator new(needed, std::align_val_t{256}));
-    call.workspace = {own.get(), needed};
-  }
+  const ThreadScratch scratch(call.workspace.data == nullptr ? needed : 0);
+  if (call.workspace.data == nullptr) call.workspace = scratch.workspace();
   check_workspace(call.workspace, needed);
   static constexpr auto stages =
       cpu_stages<typename V::Code>(std::make_integer_sequence<int, V::Code::stages>{});
@@ -97,7 +134,7 @@ void launch_on_cpu(typename V::Code::Call& call, std::int64_t extent, Executor& 
 
 }  // namespace detail
 
-// A CPU variant on the caller's own threads. With a null workspace, one is allocated for the launch.
+// A CPU variant on the caller's own threads. With a null workspace, the calling thread keeps one.
 template <class V>
   requires(V::Kernel::runs_on == DeviceKind::cpu)
 void launch(const typename V::Problem& problem, const typename V::Args& args, Executor& executor, int threads,

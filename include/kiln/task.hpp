@@ -57,6 +57,8 @@ struct Family {
   std::vector<Constant> constants = {};
   // Set for a SourceKernel. `code` then gives a variant's #define lines.
   std::shared_ptr<const detail::PlainKernel> plain = {};
+  // Of a kernel policy: the first three arguments of a point's kiln::Variant, as source.
+  std::function<std::string(const Point&)> variant = {};
 };
 
 // The least that one launch must move and compute.
@@ -81,8 +83,9 @@ struct Task {
   std::vector<Family> families;  // in order of preference: the first that fits gives the default variant
   std::function<Workload(std::int64_t extent, std::uint64_t seed)> workload;
   std::function<Cost(std::int64_t extent)> cost;
-  Bytes problem = {};         // the operation's Problem itself
-  bool has_reference = true;  // else the outputs' answers are empty, and the default variant gives them
+  Bytes problem = {};              // the operation's Problem itself
+  bool has_reference = true;       // else the outputs' answers are empty, and the default variant gives them
+  std::string problem_value = {};  // the Problem as source, without its extent
 };
 
 }  // namespace kiln

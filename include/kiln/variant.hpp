@@ -15,6 +15,10 @@ struct Variant {
   static_assert(K::template valid<Q>(T),
                 "kiln: this tuning breaks a constraint of its kernel; see its `valid`");
 
+  static_assert(
+      requires { typename K::template Code<Q, T, S>; },
+      "kiln: a Variant's policy needs `template <class Quant, Tuning T, class Shape> using Code = ...`");
+
   using Kernel = K;
   using Quant = Q;
   using Shape = S;

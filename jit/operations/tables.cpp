@@ -51,12 +51,18 @@ std::string fingerprint(const Format& format) {
   return hash_text(text);
 }
 
-std::string fixed_shape(const OperationTable& operation, const void* problem) {
+std::string problem_value(const OperationTable& operation, const void* problem) {
   Initializers initializers;
   for (const auto members : {operation.shape, operation.settings}) {
     for (const MemberTable& member : members) initializers.add(member, member.read(problem));
   }
-  return fmt::format("kiln::Fixed<{}>", initializers.text(operation.problem_type));
+  return initializers.text(operation.problem_type);
+}
+
+std::string tuning_value(const KernelTable& kernel, const Point& point) {
+  Initializers tuning;
+  for (std::size_t i = 0; i < kernel.axes.size(); ++i) tuning.add(kernel.axes[i], point.at(i));
+  return tuning.text(kernel.tuning_type);
 }
 
 Family family_from(const OperationTable& operation, const KernelTable& kernel,
@@ -70,10 +76,11 @@ Family family_from(const OperationTable& operation, const KernelTable& kernel,
     family.axes.push_back({std::string(axis.name), {axis.values.begin(), axis.values.end()}});
 
   family.code = [&operation, &kernel, problem](const Point& point) {
-    Initializers tuning;
-    for (std::size_t i = 0; i < kernel.axes.size(); ++i) tuning.add(kernel.axes[i], point.at(i));
-    return fmt::format("{}<{}, {}, {}>", kernel.source.code, operation.quant_type,
-                       tuning.text(kernel.tuning_type), fixed_shape(operation, problem->data()));
+    return fmt::format("{}<{}, {}, kiln::Fixed<{}>>", kernel.source.code, operation.quant_type,
+                       tuning_value(kernel, point), problem_value(operation, problem->data()));
+  };
+  family.variant = [&operation, &kernel](const Point& point) {
+    return fmt::format("{}, {}, {}", kernel.policy_type, operation.quant_type, tuning_value(kernel, point));
   };
   family.start = [&kernel, problem](std::int64_t extent, const DeviceLimits& limits) {
     Point point(kernel.axes.size());
@@ -92,6 +99,8 @@ Family family_from(const OperationTable& operation, const KernelTable& kernel,
   family.preferred = [&kernel, problem](std::int64_t extent, const DeviceLimits& limits) {
     return kernel.preferred({problem->data(), extent, &limits});
   };
+  family.compiler_options.assign(kernel.compiler_options.begin(), kernel.compiler_options.end());
+  if (kernel.constants != nullptr) family.constants = kernel.constants(problem->data());
   return family;
 }
 
@@ -142,6 +151,7 @@ Task task_from(const OperationTable& operation, const void* problem, Range exten
   };
   task.cost = [&operation, copy](std::int64_t at) { return operation.cost(copy->data(), at); };
   task.problem = *copy;
+  task.problem_value = problem_value(operation, problem);
   return task;
 }
 

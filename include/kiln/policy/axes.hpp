@@ -12,6 +12,8 @@ namespace kiln {
 
 template <auto Pointer, std::size_t Count>
 struct AxisOf : Member<Pointer> {
+  using Named = Member<Pointer>;
+
   std::array<std::int64_t, Count> values;
 };
 

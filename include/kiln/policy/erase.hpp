@@ -5,7 +5,9 @@
 #include <boost/hana/concat.hpp>
 #include <boost/hana/filter.hpp>
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "kiln/error.hpp"
 #include "kiln/policy/hooks.hpp"
@@ -30,12 +32,33 @@ typename K::Site site_of(AnySite site) {
 }
 
 template <class K, class Quant>
+constexpr decltype(KernelTable::constants) constants_of() {
+  using Problem = typename K::Signature::Problem;
+  if constexpr (std::is_void_v<decltype(K::template constants<Quant>(sample_of<Problem>))>) {
+    return nullptr;
+  } else {
+    return [](const void* problem) -> std::vector<Constant> {
+      return K::template constants<Quant>(*static_cast<const Problem*>(problem));
+    };
+  }
+}
+
+// Whether source text can name the type.
+template <class T>
+inline constexpr bool is_nameable = type_name<T>().find("{anonymous}") == std::string_view::npos &&
+                                    type_name<T>().find("(anonymous") == std::string_view::npos;
+
+template <class K, class Quant>
 constexpr KernelTable kernel_table() {
+  static_assert(
+      is_nameable<typename K::Tuning>,
+      "kiln: the JIT cannot see into an unnamed namespace; declare the Tuning in the kernel's header");
   return {K::name,
           K::runs_on,
           K::precision,
           K::row_invariant,
           K::source,
+          type_name<K>(),
           type_name<typename K::Tuning>(),
           member_tables<K::axes>,
           [](AnySite site, std::int64_t* point) {
@@ -52,7 +75,9 @@ constexpr KernelTable kernel_table() {
           [](AnySite any) -> std::size_t {
             const typename K::Site site = site_of<K>(any);
             return K::template handles<Quant>(site) ? K::template workspace<Quant>(site) : 0;
-          }};
+          },
+          K::compiler_options,
+          constants_of<K, Quant>()};
 }
 
 template <class Op>
@@ -88,7 +113,14 @@ constexpr OperationTable operation_table() {
       "kiln: every member of a Problem must be listed once, as the operation's extent, shape or "
       "settings; else two different problems would share a record");
   std::string_view header;
-  if constexpr (requires { Quant::header; }) header = Quant::header;
+  if constexpr (requires { Quant::header; }) {
+    header = Quant::header;
+  } else {
+    static_assert(
+        type_name<Quant>().starts_with("kiln::"),
+        "kiln: a quant type of your own needs `static constexpr const char* header`, the name of its "
+        "own file");
+  }
   return {Op::name,
           format_of<Quant>(),
           type_name<Quant>(),
@@ -118,7 +150,9 @@ Task make_task(const typename Op::Problem& problem) {
     static constexpr detail::OperationTable table = detail::operation_table<Op, KernelList>();
     const typename Op::Problem whole = detail::completed<Op>(problem);
     Op::validate(whole);
-    return detail::task_from(table, &whole, Op::extent.of(whole));
+    Task task = detail::task_from(table, &whole, Op::extent.of(whole));
+    if constexpr (requires { Op::has_reference(whole); }) task.has_reference = Op::has_reference(whole);
+    return task;
   } else {
     return {};
   }

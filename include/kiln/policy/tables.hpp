@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "kiln/policy/format.hpp"
 #include "kiln/policy/kernel.hpp"
@@ -34,6 +35,8 @@ template <auto Pointer>
 constexpr MemberTable table_of(const Member<Pointer>& member) {
   using Struct = typename Member<Pointer>::Struct;
   using Type = typename Member<Pointer>::Type;
+  static_assert(std::is_integral_v<Type> || std::is_enum_v<Type>,
+                "kiln: a Problem holds integers, bools and enumerations; move any other member to the Args");
   MemberTable table{member.name(), &member.of(sample_of<Struct>), [](const void* object) {
                       return static_cast<std::int64_t>(static_cast<const Struct*>(object)->*Pointer);
                     }};
@@ -68,6 +71,7 @@ struct KernelTable {
   Precision precision;
   bool row_invariant;
   Source source;
+  std::string_view policy_type;
   std::string_view tuning_type;
   std::span<const MemberTable> axes;
   void (*start)(AnySite, std::int64_t* point);
@@ -75,6 +79,8 @@ struct KernelTable {
   Plan (*plan)(AnySite, const std::int64_t* point);
   bool (*preferred)(AnySite);
   std::size_t (*workspace)(AnySite);
+  std::span<const char* const> compiler_options;
+  std::vector<Constant> (*constants)(const void* problem);  // null for none
 };
 
 // One operation for one quant type.

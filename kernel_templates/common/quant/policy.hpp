@@ -21,7 +21,8 @@
 namespace kiln {
 
 // Codes of `bits` bits, starting `offset` bytes into a block. The first `run` codes take the low bits of
-// `run` consecutive bytes, the next `run` the bits above them, and so on until those bytes are full.
+// `run` consecutive bytes, the next `run` the bits above them, and so on until those bytes are full. So with
+// a run of 1, the codes simply follow each other.
 struct Plane {
   int offset = 0;
   int bits = 0;
@@ -38,7 +39,8 @@ struct Table {
 
 // A block policy derives from this and overrides what differs.
 struct BlockDefaults {
-  static constexpr Plane high = {};  // bits above `low`'s, if any
+  static constexpr int gguf_type = -1;  // none
+  static constexpr Plane high = {};     // bits above `low`'s, if any
   static constexpr int zero = 0;
   static constexpr bool is_signed = false;  // 8-bit codes in two's complement
 };
@@ -117,8 +119,12 @@ template <Plane P, int To, class Reader>
 KILN_INLINE typename Reader::Word plane_bytes(const Reader& block, int i) {
   constexpr Plane plane = P;
   constexpr u32 mask = ((1U << plane.bits) - 1) * 0x01010101U << To;
-  if constexpr (plane.run == 1) {
-    static_assert(plane.bits == 1, "kiln: a plane's run is a multiple of 4, or 1 for a plane of single bits");
+  if constexpr (plane.run == 1 && plane.bits > 1) {
+    constexpr u32 two_codes = (1U << 2 * plane.bits) - 1;
+    const auto codes = block.word(plane.offset + i * plane.bits / 32 * 4) >> (i * plane.bits % 32);
+    const auto pairs = (codes & two_codes) | (codes >> 2 * plane.bits & two_codes) << 16;
+    return (pairs | pairs << (8 - plane.bits)) << To & mask;
+  } else if constexpr (plane.run == 1) {
     const auto four_bits = (block.word(plane.offset + i / 32 * 4) >> (i % 32)) & 15U;
     constexpr u32 spread = 0x00204081U << To;
     if constexpr (requires { Reader::times(four_bits, spread); }) {
@@ -127,8 +133,6 @@ KILN_INLINE typename Reader::Word plane_bytes(const Reader& block, int i) {
       return (four_bits * spread) & mask;
     }
   } else {
-    static_assert(plane.run % 4 == 0,
-                  "kiln: a plane's run is a multiple of 4, or 1 for a plane of single bits");
     const auto word = block.word(plane.byte_of(i));
     const int shift = plane.shift_of(i);
     return (shift >= To ? word >> (shift - To) : word << (To - shift)) & mask;

@@ -6,10 +6,21 @@
 namespace kiln::cpu {
 
 template <class Q>
-concept LaneReadable =
-    BlockQuant<Q> && block_bytes<Q> >= 16 && rows16::cuts<Q>().head < 3 && rows16::cuts<Q>().tail < 3;
+concept LaneReadable = BlockQuant<Q>;
 
 inline namespace KILN_ISA {
+
+// Up to four bytes for each lane, one by one: for the pieces of unusual blocks, which no vector load suits.
+template <int Bytes>
+KILN_ON_CPU Words load_each(const u8* from, i64 step) {
+  Words words = {};
+  KILN_UNROLLED for (int lane = 0; lane < lanes; ++lane) {
+    u32 word = 0;
+    __builtin_memcpy(&word, from + lane * step, Bytes);
+    words[lane] = word;
+  }
+  return words;
+}
 
 // What both layouts share. `Pieces` gives word(index), and edge(tail) and edge_half(tail) for the head or the
 // tail.
@@ -25,7 +36,8 @@ struct LaneReader : Pieces {
   KILN_ON_CPU Floats half(int offset) const {
     if ((cuts.head == 2 && offset == 0) || (cuts.tail == 2 && offset == block_bytes<Q> - 2))
       return Pieces::edge_half(offset != 0);
-    return low_f16(cuts.head % 2 == 0 ? from(offset) : byte(offset) | byte(offset + 1) << 8);
+    return low_f16(cuts.head % 2 == 0 && offset % 2 == 0 ? from(offset)
+                                                         : byte(offset) | byte(offset + 1) << 8);
   }
   static KILN_ON_CPU Floats as_float(Words bits) { return as<Floats>(bits); }
   // GCC would turn a known factor into five shifts and additions.
@@ -59,6 +71,9 @@ struct PackedPieces {
     return load<Words>(tile + i64{rows16::rows} * (cuts.head + 4 * index) + 4 * lane);
   }
   KILN_ON_CPU Words edge(bool tail) const {
+    if constexpr (cuts.head == 3 || cuts.tail == 3) {
+      if ((tail ? cuts.tail : cuts.head) == 3) return load_each<3>(edge_at(tail), 3);
+    }
     return (tail ? cuts.tail : cuts.head) == 1 ? load_u8(edge_at(tail)) : load_u16(edge_at(tail));
   }
   KILN_ON_CPU Floats edge_half(bool tail) const { return load_f16(edge_at(tail)); }
@@ -79,6 +94,16 @@ struct TransposedPieces {
 
   KILN_ON_CPU void open(const RowVector& rows, i64 row_step, i64 block) {
     const u8* start = rows.data + block * block_bytes<Q>;
+    if constexpr (cuts.words < 4) {
+      KILN_UNROLLED for (int word = 0; word < cuts.words; ++word) words[word] =
+          load_each<4>(start + cuts.head + i64{4} * word, row_step);
+      head = load_each<cuts.head>(start, row_step);
+      tail = load_each<cuts.tail>(start + block_bytes<Q> - cuts.tail, row_step);
+    } else {
+      transpose(start, row_step);
+    }
+  }
+  KILN_ON_CPU void transpose(const u8* start, i64 row_step) {
     Words four[4];
     KILN_UNROLLED for (int word = 0; word < cuts.words; word += 4) {
       const int first =
