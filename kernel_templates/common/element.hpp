@@ -14,6 +14,8 @@ KILN_INLINE float f16_to_float(u16 bits) {
   float value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
   return value;
+#elif defined(__AMDGCN__)
+  return bits_as<_Float16>(bits);
 #else
   const u32 sign = static_cast<u32>(bits & 0x8000U) << 16;
   const u32 magnitude = bits & 0x7FFFU;
@@ -31,6 +33,8 @@ KILN_INLINE u16 float_to_f16(float value) {
   u16 bits;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
   return bits;
+#elif defined(__AMDGCN__)
+  return bits_as<u16>(static_cast<_Float16>(value));
 #else
   const u32 sign = (bits_as<u32>(value) >> 16) & 0x8000U;
   const u32 magnitude = bits_as<u32>(value) & 0x7FFFFFFFU;

@@ -24,6 +24,8 @@ struct Instructions<float> {
   static KILN_INLINE float exp(float x) {
 #if defined(__CUDA_ARCH__)
     return __expf(x);
+#elif defined(__AMDGCN__)
+    return __builtin_amdgcn_exp2f(x * 1.44269504089F);
 #else
     return __builtin_expf(x);
 #endif

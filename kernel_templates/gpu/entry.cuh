@@ -1,4 +1,4 @@
-// Exports a GPU variant's stages: from a CUBIN, or from a shared object for the emulator.
+// Exports a GPU variant's stages: from a CUBIN, an AMD code object, or a shared object for the emulator.
 //
 // A GPU kernel's Code has `using Call`, `static constexpr int stages`, `template <int Stage> static constexpr
 // int threads` (of one block) and `template <int Stage> static KILN_DEVICE void run(const Call&)`. It may
@@ -11,8 +11,8 @@
 namespace kiln::gpu {
 
 // Blocks on one multiprocessor, as far as registers go. Each quarter of it holds whole warps.
-KILN_INLINE constexpr int blocks_that_fit(int threads, int registers) {
-  return most(512 / static_cast<int>(round_up(most(registers, 64), 8)) * 4 * warp_size / threads, 1);
+KILN_INLINE constexpr int blocks_that_fit(int threads, int registers, int warp = warp_size) {
+  return most(512 / static_cast<int>(round_up(most(registers, 64), 8)) * 4 * warp / threads, 1);
 }
 
 // As plain members, since nvcc takes no variable template in the launch bounds of a template.
@@ -44,6 +44,19 @@ struct LaunchBounds<Code, Stage> {
 
 #define KILN_EXPORT_ORIGIN(text) extern "C" __device__ const char kiln_origin[] = text;
 
+#elif defined(__AMDGCN__)
+
+// `resident` is left out. AMD's compiler fills a unit as far as it can, and would spill to fill it further.
+#define KILN_LAUNCH_BOUNDS(Code, stage) __attribute__((amdgpu_flat_work_group_size(1, Code::threads<stage>)))
+
+#define KILN_EXPORT_STAGE(Code, stage)                             \
+  extern "C" __attribute__((global)) KILN_LAUNCH_BOUNDS(           \
+      Code, stage) void kiln_stage##stage(const Code::Call call) { \
+    Code::run<stage>(call);                                        \
+  }
+
+#define KILN_EXPORT_ORIGIN(text) extern "C" __attribute__((device, used)) const char kiln_origin[] = text;
+
 #else
 
 namespace kiln::gpu {
@@ -52,13 +65,14 @@ namespace kiln::gpu {
 struct EmulatedStage {
   int version;  // Machine::version
   int max_threads;
+  int warp_size;
   u64 call_bytes;
   void (*run)(Machine& machine, const void* call);  // one thread
 };
 
 template <class Code, int Stage>
 constexpr EmulatedStage emulated_stage() {
-  return {Machine::version, Code::template threads<Stage>, sizeof(typename Code::Call),
+  return {Machine::version, Code::template threads<Stage>, warp_size, sizeof(typename Code::Call),
           [](Machine& machine, const void* call) {
             emulated::machine = &machine;
             Code::template run<Stage>(*static_cast<const typename Code::Call*>(call));

@@ -92,6 +92,8 @@ KILN_DEVICE void copy_prefix(u8* shared, const u8* global, int bytes, bool wante
 
 #if defined(__CUDACC__) || defined(__CUDACC_RTC__)
 #include "kernel_templates/gpu/port/cuda_mma.cuh"
+#elif defined(__HIP__)
+#include "kernel_templates/gpu/port/no_mma.cuh"
 #else
 #include "kernel_templates/gpu/port/emulated_mma.cuh"
 #endif

@@ -1,9 +1,8 @@
-// All that a GPU kernel knows of its platform. CUDA compilers get port/cuda.cuh; any other compiler gets
-// port/emulated.cuh, which runs on the emulator. A port defines, in kiln::gpu:
+// All that a GPU kernel knows of its platform. CUDA compilers get port/cuda.cuh, hipRTC gets port/hip.cuh,
+// and a host's compiler gets port/emulated.cuh, which runs on the emulator. A port defines, in kiln::gpu:
 //
 //   KILN_DEVICE                    on device functions
 //   KILN_UNROLL, KILN_NO_UNROLL    before loops
-//   warp_size
 //   thread_index(), block_index(), block_size(), grid_size()         each an Index3
 //   barrier()                      every thread of the block must reach the same one
 //   warp_barrier()                 likewise for a warp; both order shared memory among their threads
@@ -30,7 +29,18 @@
 
 #include "kernel_templates/common/types.hpp"
 
+// The compiler of a back end whose warps (AMD's waves) are wider says so.
+#if !defined(KILN_WARP_SIZE)
+#define KILN_WARP_SIZE 32
+#endif
+
 namespace kiln::gpu {
+
+// Of the device that this code is compiled for. A launch plan takes warp_size_at(site) instead.
+inline constexpr int warp_size = KILN_WARP_SIZE;
+inline constexpr int min_warp_size = 32;
+inline constexpr int max_warp_size = 64;
+static_assert(warp_size == min_warp_size || warp_size == max_warp_size);
 
 struct Index3 {
   u32 x;
@@ -57,6 +67,8 @@ concept Movable = sizeof(T) <= 16 && (sizeof(T) & (sizeof(T) - 1)) == 0 && align
 
 #if defined(__CUDACC__) || defined(__CUDACC_RTC__)
 #include "kernel_templates/gpu/port/cuda.cuh"
+#elif defined(__AMDGCN__)
+#include "kernel_templates/gpu/port/hip.cuh"
 #else
 #include "kernel_templates/gpu/port/emulated.cuh"
 #endif

@@ -36,7 +36,7 @@ struct ColumnsTuning {
   int parts = 1;
 };
 
-inline constexpr int merging_threads = 4 * warp_size;
+inline constexpr int merging_threads = 128;
 
 namespace bulk {
 

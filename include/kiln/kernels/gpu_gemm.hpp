@@ -19,7 +19,11 @@ class GemmRules : GridRules {
  public:
   template <class Problem>
   constexpr GemmRules(gpu::gemm::Sizes sizes, gpu::gemm::Feed feed, const Site<Problem>& site)
-      : sizes_(sizes), feed_(feed), limits_(site.limits), units_(multiprocessors(site)) {}
+      : sizes_(sizes),
+        feed_(feed),
+        limits_(site.limits),
+        units_(multiprocessors(site)),
+        warp_(gpu::warp_size_at(site)) {}
 
   static constexpr bool is_valid(const Tuning& t, bool tensor) {
     return are_powers_of_two({t.row_warps, t.column_warps, t.rows, t.columns, t.depth, t.parts}) &&
@@ -29,25 +33,26 @@ class GemmRules : GridRules {
   }
 
   [[nodiscard]] constexpr bool is_useful(const Tuning& t) const {
-    const Layout layout(t, feed_.value_bytes);
+    const Layout layout(t, feed_.value_bytes, warp_);
     const i64 steps = ceil_div(sizes_.k, i64{t.depth} * t.parts);
-    return is_filled(layout.block_rows, most<i64>(sizes_.rows, 16)) &&
-           is_filled(layout.block_columns, most<i64>(sizes_.columns, on_tensor_cores() ? 16 : 32)) &&
+    return t.columns >= fewest_columns() && is_filled(layout.block_rows, most<i64>(sizes_.rows, 16)) &&
+           is_filled(layout.block_columns, most<i64>(sizes_.columns, fewest_columns())) &&
            is_filled(t.depth, most<i64>(sizes_.k, on_tensor_cores() ? 16 : 8)) &&
            t.buffers <= most<i64>(steps + 1, 2) &&
            (t.parts == 1 || (steps >= 2 && sizes_.sums() > 0 && sizes_.parts(t.parts) == t.parts)) &&
-           gpu::gemm::registers_for(t, feed_) <= 255 && layout.shared_bytes <= limits_.max_shared_bytes;
+           gpu::gemm::registers_for(t, feed_, warp_) <= 255 &&
+           layout.shared_bytes <= limits_.max_shared_bytes;
   }
 
   // The useful tuning with the lowest estimate(), among those that split k or those that do not.
   [[nodiscard]] constexpr Tuning choose(bool split) const {
     const int depth = on_tensor_cores() ? 16 : 8;
-    Tuning best{1, 1, 16, on_tensor_cores() ? 16 : 32, depth, 2, false, split ? 2 : 1};
+    Tuning best{1, 1, 16, fewest_columns(), depth, 2, false, split ? 2 : 1};
     for (int number = 0; number < 81 * (split ? 8 : 2); ++number) {
       Tuning t{.row_warps = 1 << number % 3,
                .column_warps = 1 << number / 3 % 3,
                .rows = 16 << number / 9 % 3,
-               .columns = 16 << number / 27 % 3,
+               .columns = warp_ / 2 << number / 27 % 3,
                .depth = covering(sizes_.k, depth, 2 * depth << number / 81 % 2),
                .ahead = on_tensor_cores(),
                .parts = split ? 2 << number / 162 : 1};
@@ -64,7 +69,7 @@ class GemmRules : GridRules {
 
   // As gemm/frame.cuh and gemm/code.cuh read the grids.
   [[nodiscard]] constexpr Plan appended(Plan plan, const Tuning& t) const {
-    const Layout layout(t, feed_.value_bytes);
+    const Layout layout(t, feed_.value_bytes, warp_);
     const int parts = sizes_.parts(t.parts);
     plan = plan.then({folded_grid(tiles(layout), sizes_.batch * parts),
                       {static_cast<u32>(layout.threads)},
@@ -80,6 +85,7 @@ class GemmRules : GridRules {
 
  private:
   [[nodiscard]] constexpr bool on_tensor_cores() const { return feed_.value_bytes == 2; }
+  [[nodiscard]] constexpr int fewest_columns() const { return on_tensor_cores() ? 16 : warp_; }
 
   [[nodiscard]] constexpr i64 tiles(const Layout& layout) const {
     return ceil_div(sizes_.rows, layout.block_rows) * ceil_div(sizes_.columns, layout.block_columns);
@@ -91,22 +97,23 @@ class GemmRules : GridRules {
     constexpr double launch = 3000;
     constexpr double cache_rate = 32;      // bytes a cycle
     constexpr double cycles_per_load = 4;  // of 16 bytes a lane, from shared memory
-    const int registers = gpu::gemm::registers_for(t, feed_);
+    const int registers = gpu::gemm::registers_for(t, feed_, warp_);
     // The estimate of registers is rough, and a default must not spill.
     if (!is_useful(t) || registers > 240) return std::numeric_limits<double>::max();
-    const Layout layout(t, feed_.value_bytes);
-    const int warps = layout.threads / gpu::warp_size;
+    const Layout layout(t, feed_.value_bytes, warp_);
+    const int warps = layout.threads / warp_;
     const i64 blocks = most<i64>(ceil_div(tiles(layout) * sizes_.batch * t.parts, units_), 1);
-    const i64 resident = least<i64>(least<i64>(blocks, gpu::blocks_that_fit(layout.threads, registers)),
-                                    limits_.max_shared_bytes / layout.shared_bytes);
+    const i64 resident =
+        least<i64>(least<i64>(blocks, gpu::blocks_that_fit(layout.threads, registers, warp_)),
+                   limits_.max_shared_bytes / layout.shared_bytes);
 
     // For one step of one block. Each quarter of a multiprocessor runs its own warps.
     const int lines = layout.block_rows + layout.block_columns;
     const int gathered =
         (feed_.a_gathers ? layout.block_rows : 0) + (feed_.b_gathers ? layout.block_columns : 0);
-    const double products = t.rows * t.columns * t.depth / (on_tensor_cores() ? 256.0 : 24.0);
-    const double loads =
-        t.depth * (on_tensor_cores() ? (t.rows + t.columns) / 256.0 : (2 * t.rows + t.columns) / 32.0);
+    const double products = t.rows * t.columns * t.depth / (on_tensor_cores() ? 256.0 : 0.75 * warp_);
+    const double loads = t.depth * (on_tensor_cores() ? (t.rows + t.columns) / 256.0
+                                                      : (t.rows / 16.0 + 1.0 * t.columns / warp_));
     const double issue = (60 + products + loads + gathered * t.depth * 15.0 / layout.threads) * warps /
                          static_cast<double>(least<i64>(resident * warps, 4));
     const double reads = warps * loads * cycles_per_load;
@@ -128,6 +135,7 @@ class GemmRules : GridRules {
   gpu::gemm::Feed feed_;
   DeviceLimits limits_;
   int units_;
+  int warp_;
 };
 
 // `Facts` is the host's view of a Form (see gemm/code.cuh). With `Split`, several blocks share k.
@@ -169,7 +177,7 @@ struct GemmKernel : KernelPolicy<Signature, gpu::gemm::Tuning, DeviceKind::gpu>,
 
   template <class Q>
   static constexpr bool fits(const Tuning& tuning, const Site& site) {
-    return rules<Q>(site).is_useful(tuning);
+    return (!Tensor || gpu::has_tensor_cores(site)) && rules<Q>(site).is_useful(tuning);
   }
 
   // Before sm_80, BF16 products are worked out with shuffles.

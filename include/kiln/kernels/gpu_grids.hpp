@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "kernel_templates/gpu/slicing.cuh"
-#include "kiln/plan.hpp"
+#include "kiln/kernels/gpu_limits.hpp"
 
 namespace kiln::detail {
 

@@ -1,4 +1,5 @@
 // The device "emulator". "emulator:reverse" and "emulator:shuffled" run threads and blocks in another order.
+// "emulator:wave64", which may be followed by those too, has the warps of AMD's data-centre GPUs.
 #include "jit/device/backend.hpp"
 
 #include <memory>
@@ -14,64 +15,80 @@ namespace kiln::detail {
 namespace {
 
 constexpr const char* emulator = "emulator";
+constexpr const char* wide_target = "emulator_wave64";
 
-DeviceInfo emulator_info() {
-  const DeviceLimits limits = emulator_limits();
-  return {.id = emulator,
+DeviceInfo emulator_info(const DeviceLimits& limits) {
+  const bool is_wide = limits.warp_size == gpu::max_warp_size;
+  return {.id = is_wide ? "emulator:wave64" : emulator,
           .backend = emulator,
           .name = "GPU emulator",
-          .target = emulator,
+          .target = is_wide ? wide_target : emulator,
           .warp_size = limits.warp_size,
           .max_threads_per_block = limits.max_threads_per_block};
 }
 
 class EmulatedModule final : public Module {
  public:
-  EmulatedModule(std::span<const std::byte> binary, const Plan& plan, ThreadOrder order)
-      : object_(binary), order_(order) {
+  EmulatedModule(std::span<const std::byte> binary, const Plan& plan, const DeviceLimits& limits,
+                 ThreadOrder order)
+      : object_(binary), limits_(limits), order_(order) {
     for (const Stage& stage : plan) {
       kernels_.emplace_back(object_, "kiln_stage" + std::to_string(kernels_.size()));
-      kernels_.back().check(stage, emulator_limits());
+      kernels_.back().check(stage, limits_);
     }
   }
 
   void launch(const Plan& plan, const void* call, Stream /*stream*/) const override {
     std::size_t next = 0;
-    for (const Stage& stage : plan) kernels_.at(next++).run(stage, call, emulator_limits(), order_);
+    for (const Stage& stage : plan) kernels_.at(next++).run(stage, call, limits_, order_);
   }
 
  private:
   SharedObject object_;
+  DeviceLimits limits_;
   ThreadOrder order_;
   std::vector<EmulatedKernel> kernels_;
 };
 
 class Emulator final : public HostDevice {
  public:
-  explicit Emulator(ThreadOrder order) : order_(order) {}
+  Emulator(int warp_size, ThreadOrder order) : limits_(emulator_limits(warp_size)), order_(order) {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] const DeviceLimits& limits() const override { return limits_; }
-  [[nodiscard]] bool runs(const std::string& target) const override { return target == emulator; }
+  [[nodiscard]] bool runs(const std::string& target) const override { return target == info_.target; }
   [[nodiscard]] bool is_timed() const override { return false; }
   std::optional<double> measure_bandwidth() override { return std::nullopt; }
 
   std::unique_ptr<Module> load(std::span<const std::byte> binary, const Plan& plan) override {
-    return std::make_unique<EmulatedModule>(binary, plan, order_);
+    return std::make_unique<EmulatedModule>(binary, plan, limits_, order_);
   }
 
  private:
-  DeviceInfo info_ = emulator_info();
-  DeviceLimits limits_ = emulator_limits();
+  DeviceLimits limits_;
+  DeviceInfo info_ = emulator_info(limits_);
   ThreadOrder order_;
 };
 
-ThreadOrder order_named(const std::string& name) {
-  if (name.empty()) return ThreadOrder::forward;
-  if (name == "reverse") return ThreadOrder::reverse;
-  if (name == "shuffled") return ThreadOrder::shuffled;
-  throw Error(ErrorKind::invalid_input, "there is no device emulator:" + name +
-                                            "; use emulator, emulator:reverse or emulator:shuffled");
+std::shared_ptr<Device> open_emulator(const std::string& selector, const Options& /*options*/) {
+  std::string order = selector;
+  int warp_size = gpu::min_warp_size;
+  for (const int size : {gpu::min_warp_size, gpu::max_warp_size}) {
+    const std::string word = "wave" + std::to_string(size);
+    if (selector != word && !selector.starts_with(word + ':')) continue;
+    warp_size = size;
+    order.erase(0, word.size() + 1);
+  }
+  if (order.empty()) return std::make_shared<Emulator>(warp_size, ThreadOrder::forward);
+  if (order == "reverse") return std::make_shared<Emulator>(warp_size, ThreadOrder::reverse);
+  if (order == "shuffled") return std::make_shared<Emulator>(warp_size, ThreadOrder::shuffled);
+  throw Error(ErrorKind::invalid_input,
+              "there is no device emulator:" + selector +
+                  "; use emulator, emulator:reverse or emulator:shuffled, or the same of emulator:wave64");
+}
+
+int warp_size_of(const std::string& target) {
+  return target == wide_target ? gpu::max_warp_size : gpu::min_warp_size;
 }
 
 }  // namespace
@@ -80,16 +97,16 @@ const Backend& emulator_backend() {
   static const Backend backend{
       .name = emulator,
       .binary_suffix = ".so",
-      .list = [](bool /*measure*/) { return std::vector{emulator_info()}; },
-      .open = [](const std::string& selector, const Options& /*options*/) -> std::shared_ptr<Device> {
-        return std::make_shared<Emulator>(order_named(selector));
-      },
+      .list = [](bool /*measure*/) { return std::vector{emulator_info(emulator_limits())}; },
+      .open = open_emulator,
       .find_target = [](const std::string& arch) -> std::optional<Target> {
-        if (arch != emulator) return std::nullopt;
-        return Target{emulator, emulator_limits()};
+        if (arch != emulator && arch != wide_target) return std::nullopt;
+        return Target{arch, emulator_limits(warp_size_of(arch))};
       },
-      .make_compiler = [](const std::string& /*target*/,
-                          const Device* /*device*/) { return make_host_compiler(emulator_flags()); }};
+      .make_compiler =
+          [](const std::string& target, const Device* /*device*/) {
+            return make_host_compiler(emulator_flags(warp_size_of(target)));
+          }};
   return backend;
 }
 

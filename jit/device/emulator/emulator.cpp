@@ -24,14 +24,15 @@ void check_size(const char* what, Dim3 size, Dim3 limit) {
 }  // namespace
 
 // A trap unwinds through the kernel, and GPU code reads one piece of memory as several types.
-std::vector<std::string> emulator_flags() {
-  return {"-fexceptions", "-fno-strict-aliasing", "-ffp-contract=off"};
+std::vector<std::string> emulator_flags(int warp_size) {
+  return {"-fexceptions", "-fno-strict-aliasing", "-ffp-contract=off",
+          fmt::format("-DKILN_WARP_SIZE={}", warp_size)};
 }
 
-DeviceLimits emulator_limits() {
+DeviceLimits emulator_limits(int warp_size) {
   return {.kind = DeviceKind::gpu,
-          .arch = 75,
-          .warp_size = gpu::warp_size,
+          .arch = warp_size == gpu::min_warp_size ? 75 : 0,
+          .warp_size = warp_size,
           .max_threads_per_block = 1024,
           .max_shared_bytes = 64 << 10};
 }
@@ -45,6 +46,11 @@ EmulatedKernel::EmulatedKernel(const SharedObject& object, const std::string& na
 }
 
 void EmulatedKernel::check(const Stage& stage, const DeviceLimits& limits) const {
+  if (entry_->warp_size != limits.warp_size) {
+    throw Error(ErrorKind::bad_variant,
+                fmt::format("the kernel was built for warps of {} threads, and these have {}",
+                            entry_->warp_size, limits.warp_size));
+  }
   check_size("grid", stage.grid, max_grid);
   check_size("block", stage.block, max_block);
   const std::int64_t threads = std::int64_t{stage.block.x} * stage.block.y * stage.block.z;

@@ -12,10 +12,10 @@
 namespace kiln::detail {
 
 // For make_host_compiler.
-std::vector<std::string> emulator_flags();
+std::vector<std::string> emulator_flags(int warp_size = gpu::min_warp_size);
 
-// The limits that every GPU from sm_75 on meets.
-DeviceLimits emulator_limits();
+// The limits that every GPU from sm_75 on meets. With warps of 64, those of AMD's, with no tensor cores.
+DeviceLimits emulator_limits(int warp_size = gpu::min_warp_size);
 
 // In which order blocks, warps and lanes run. A right kernel gives the same bits in each.
 enum class ThreadOrder { forward, reverse, shuffled };

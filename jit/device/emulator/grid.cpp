@@ -26,7 +26,6 @@ namespace {
 
 using gpu::Index3;
 using gpu::Machine;
-using gpu::warp_size;
 
 constexpr std::size_t max_static_shared_bytes = std::size_t{48} << 10;
 
@@ -87,6 +86,7 @@ class Block : Machine {
             std::min<std::size_t>(limits.max_shared_bytes, max_static_shared_bytes + stage.shared_bytes)) {
     dynamic_shared = static_cast<u8*>(shared_.piece(this, stage.shared_bytes, 16));
     const auto count = static_cast<int>(stage.block.x * stage.block.y * stage.block.z);
+    const int warp_size = entry.warp_size;
     threads_.reserve(count);
     for (const int warp : sequence(static_cast<int>(ceil_div(count, warp_size)), order)) {
       const std::size_t first = threads_.size();
@@ -216,8 +216,8 @@ class Block : Machine {
   std::vector<std::span<Thread>> warps_;
   std::deque<Fiber> fibers_;
   Thread* running_ = nullptr;
-  std::array<u32, warp_size> offered_ = {};
-  std::array<u32, warp_size> exchanged_ = {};
+  std::array<u32, gpu::max_warp_size> offered_ = {};
+  std::array<u32, gpu::max_warp_size> exchanged_ = {};
   std::exception_ptr error_;
   bool stopping_ = false;
 };

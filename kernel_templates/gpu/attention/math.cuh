@@ -10,6 +10,8 @@ KILN_DEVICE float power_of_two(float x) {
   float power;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
   return power;
+#elif defined(__AMDGCN__)
+  return __builtin_amdgcn_exp2f(x);
 #else
   return __builtin_exp2f(x);
 #endif
@@ -18,6 +20,8 @@ KILN_DEVICE float power_of_two(float x) {
 KILN_DEVICE float quick_divide(float a, float b) {
 #if defined(__CUDA_ARCH__)
   return __fdividef(a, b);
+#elif defined(__AMDGCN__)
+  return a * __builtin_amdgcn_rcpf(b);
 #else
   return a / b;
 #endif
@@ -26,6 +30,8 @@ KILN_DEVICE float quick_divide(float a, float b) {
 KILN_DEVICE float larger(float a, float b) {
 #if defined(__CUDA_ARCH__)
   return fmaxf(a, b);
+#elif defined(__AMDGCN__)
+  return __builtin_fmaxf(a, b);
 #else
   return most(a, b);
 #endif

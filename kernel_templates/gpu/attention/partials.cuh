@@ -25,9 +25,9 @@ struct Partial {
 
 inline constexpr int merge_warps = 4;
 
-// Grid (heads, m, merge_blocks): a block finishes 32 values of one head.
-KILN_INLINE constexpr u32 merge_blocks(const AttentionProblem& problem) {
-  return static_cast<u32>(ceil_div(problem.head_size, warp_size));
+// Grid (heads, m, merge_blocks): a block finishes a value of one head for each lane.
+KILN_INLINE constexpr u32 merge_blocks(const AttentionProblem& problem, int warp) {
+  return static_cast<u32>(ceil_div(problem.head_size, warp));
 }
 
 // Of the partials from `first` on, each warp adds every fourth.

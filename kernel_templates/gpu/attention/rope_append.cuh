@@ -1,5 +1,5 @@
-// rope_append on a GPU. A block serves one token, and a warp a few of its heads. The lanes take 32
-// neighbouring values at a time, which is one block of a quantized cache. While those loads are under way,
+// rope_append on a GPU. A block serves one token, and a warp a few of its heads. The lanes take
+// neighbouring values, and each 32 of them one block of a quantized cache. While those loads are under way,
 // the block works out the token's angles, each once, in shared memory.
 #pragma once
 
@@ -100,21 +100,29 @@ class RopeCode {
     constexpr float limit = rope::largest_stored<Quant>();
     KILN_UNROLL for (int round = 0; round < rounds; ++round) {
       const int i = index_in(round);
-      if (i >= problem.head_size) continue;
+      // Where a warp holds two blocks, the second may lie past the head, and its lanes must still shuffle.
+      const bool shuffles = warp_size > min_warp_size && BlockQuant<Quant> && !is_query;
+      if ((shuffles ? round * warp_size : i) >= problem.head_size) continue;
       const float value = least(most(head.values[round], -limit), limit);
       if (is_query) {
         store_element(problem.x_type, head.target, i, head.values[round]);
       } else if constexpr (DenseQuant<Quant>) {
         store_element(Quant::element, head.target, i, value);
       } else {
-        static_assert(Quant::weights == warp_size);
-        const rope::BlockScale scale = rope::block_scale(flash::largest_across(most(value, -value)));
-        u8* block = head.target + round * block_bytes<Quant>;
-        if (flash::lane_number() == 0) store(block, scale.stored);
-        block[Quant::low.offset + flash::lane_number()] =
-            static_cast<u8>(round_to_int(value * scale.inverse));
+        write_code(head.target, round, value, i < problem.head_size);
       }
     }
+  }
+
+  static KILN_DEVICE void write_code(u8* target, int round, float value, bool is_inside) {
+    constexpr int lanes = Quant::weights;
+    static_assert(lanes == min_warp_size);
+    const rope::BlockScale scale = rope::block_scale(flash::largest_across<1, lanes>(most(value, -value)));
+    if (!is_inside) return;
+    const int lane = flash::lane_number();
+    u8* block = target + (round * (warp_size / lanes) + lane / lanes) * block_bytes<Quant>;
+    if (lane % lanes == 0) store(block, scale.stored);
+    block[Quant::low.offset + lane % lanes] = static_cast<u8>(round_to_int(value * scale.inverse));
   }
 };
 

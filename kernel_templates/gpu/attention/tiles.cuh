@@ -17,8 +17,8 @@ struct Tiling {
   int steps;   // in one tile
 };
 
-KILN_INLINE constexpr int step_tokens(const Tiling& tiling, i64 head_size) {
-  return tiling.warps * warp_size / team_lanes(head_size) * tiling.unroll;
+KILN_INLINE constexpr int step_tokens(const Tiling& tiling, i64 head_size, int warp) {
+  return tiling.warps * warp / team_lanes(head_size) * tiling.unroll;
 }
 
 template <class Quant, Tiling T, class Shape>

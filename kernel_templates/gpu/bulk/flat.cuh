@@ -15,7 +15,7 @@ struct FlatTuning {
 namespace bulk {
 
 // The elements from one of a thread's pieces to its next.
-KILN_INLINE constexpr i64 gap_of(FlatTuning t) { return i64{t.warps} * warp_size * t.width; }
+KILN_INLINE constexpr i64 gap_of(FlatTuning t, int warp = warp_size) { return i64{t.warps} * warp * t.width; }
 
 // Self has `allows_wide(problem, args)`, and `move<Wide>(problem, args, the thread's first element, total)`.
 template <class Self, class Call_, FlatTuning T, class Shape>

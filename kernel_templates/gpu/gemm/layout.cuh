@@ -42,14 +42,14 @@ struct Feed {
 };
 
 struct Layout {
-  KILN_INLINE constexpr Layout(Tuning t, int value_bytes)
-      : threads(t.row_warps * t.column_warps * warp_size),
+  KILN_INLINE constexpr Layout(Tuning t, int value_bytes, int warp = warp_size)
+      : threads(t.row_warps * t.column_warps * warp),
         block_rows(t.row_warps * t.rows),
         block_columns(t.column_warps * t.columns),
         line_bytes(t.depth * value_bytes + (value_bytes == 4 ? 4 : 0)),
         buffer_bytes((block_rows + block_columns) * line_bytes),
         slice_pitch(4 * (t.columns + 8)),
-        shared_bytes(most(t.buffers * buffer_bytes, threads / warp_size * slice_rows * slice_pitch)) {}
+        shared_bytes(most(t.buffers * buffer_bytes, threads / warp * slice_rows * slice_pitch)) {}
 
   int threads;
   int block_rows;
@@ -61,12 +61,12 @@ struct Layout {
 };
 
 // About how many registers a thread needs.
-KILN_INLINE constexpr int registers_for(Tuning t, Feed feed) {
-  const Layout layout(t, feed.value_bytes);
-  const int operands = feed.value_bytes == 2 ? (t.rows + t.columns) / 4 : t.rows + t.columns / 2 + 4;
+KILN_INLINE constexpr int registers_for(Tuning t, Feed feed, int warp = warp_size) {
+  const Layout layout(t, feed.value_bytes, warp);
+  const int operands = feed.value_bytes == 2 ? (t.rows + t.columns) / 4 : t.rows + t.columns * 16 / warp + 4;
   const int pieces = (layout.block_rows + layout.block_columns) * t.depth * feed.value_bytes / 16;
   const int gathered = (feed.a_gathers ? layout.block_rows : 0) + (feed.b_gathers ? layout.block_columns : 0);
-  return t.rows * t.columns / warp_size + operands * (t.ahead ? 2 : 1) +
+  return t.rows * t.columns / warp + operands * (t.ahead ? 2 : 1) +
          (2 * pieces + 3 * gathered * t.depth / 2) / layout.threads + 28;
 }
 

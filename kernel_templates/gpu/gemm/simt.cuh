@@ -1,7 +1,7 @@
 // Exact F32 products on the ordinary cores: a Math for frame.cuh.
 //
-// A warp's lanes are 4 rows by 8 columns, and each keeps squares of 4 x 4 outputs. Whichever way a tile lies,
-// four loads of 16 bytes give a lane 4 lines by 4 values of k, so nothing is transposed on the way in.
+// A warp's lanes are 4 rows by 8 or 16 columns, and each keeps squares of 4 x 4 outputs. Whichever way a tile
+// lies, four loads of 16 bytes give a lane 4 lines by 4 values of k, so nothing is transposed on the way in.
 #pragma once
 
 #include "kernel_templates/gpu/gemm/layout.cuh"
@@ -11,8 +11,10 @@ namespace kiln::gpu::gemm {
 
 template <class Q, Tuning T>
 class SimtMath {
+  static constexpr int across = warp_size / 4;
   static constexpr int own_rows = T.rows / 4;
-  static constexpr int own_columns = T.columns / 8;
+  static constexpr int own_columns = T.columns / across;
+  static_assert(own_columns % 4 == 0, "kiln: a warp needs at least as many columns as it has lanes");
 
  public:
   static constexpr int value_bytes = 4;
@@ -39,8 +41,8 @@ class SimtMath {
   template <class TileA, class TileB>
   static KILN_DEVICE Operands read(const u8* a, u32 row, const u8* b, u32 column, int turn) {
     Operands operands;
-    read_lines<TileA, 4>(a, row / 4 + lane() / 8, turn, operands.a);
-    read_lines<TileB, 8>(b, column / 4 + lane() % 8, turn, operands.b);
+    read_lines<TileA, 4>(a, row / 4 + lane() / across, turn, operands.a);
+    read_lines<TileB, across>(b, column / 4 + lane() % across, turn, operands.b);
     return operands;
   }
 
@@ -59,7 +61,8 @@ class SimtMath {
   KILN_DEVICE void write_slice(int slice, u8* to, int pitch) const {
     KILN_UNROLL for (int i = 0; i < 4; ++i) {
       KILN_UNROLL for (int j = 0; j < own_columns; j += 4)
-        store_quad(to + (lane() / 8 * 4 + i) * pitch + lane() % 8 * 16 + j * 32, &sums_[4 * slice + i][j]);
+        store_quad(to + (lane() / across * 4 + i) * pitch + lane() % across * 16 + j * 4 * across,
+                   &sums_[4 * slice + i][j]);
     }
   }
 

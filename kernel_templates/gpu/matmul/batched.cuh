@@ -14,7 +14,9 @@ struct BatchedTuning {
   int columns = 8;  // rows of x
   int unroll = 1;   // slices of each row that a lane takes in a step
 
-  [[nodiscard]] KILN_INLINE constexpr int block_rows() const { return warps * warp_size / lanes * rows; }
+  [[nodiscard]] KILN_INLINE constexpr int block_rows(int warp = warp_size) const {
+    return warps * warp / lanes * rows;
+  }
   // In 16-byte quads. Shared memory holds, column by column, quad 0 of every slice, then quad 1 and so on;
   // the padding puts a slice's quads in different banks.
   [[nodiscard]] KILN_INLINE constexpr int pitch(int slice_weights) const {

@@ -15,7 +15,9 @@ struct GenericTuning {
   int columns = 1;  // rows of x
   int unroll = 1;   // turns in one pass of the loop
 
-  [[nodiscard]] KILN_INLINE constexpr int block_rows() const { return warps * warp_size / lanes * rows; }
+  [[nodiscard]] KILN_INLINE constexpr int block_rows(int warp = warp_size) const {
+    return warps * warp / lanes * rows;
+  }
 };
 
 template <class Quant, GenericTuning T, class Shape>

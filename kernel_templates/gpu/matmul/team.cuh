@@ -22,14 +22,15 @@ struct Tiling {
   int unroll;
   int width;    // of a slice, in bytes
   int buffers;  // chunks in shared memory; 0 if weights go straight to registers
+  int warp;     // threads in one
 
-  [[nodiscard]] KILN_INLINE constexpr int threads() const { return warps * warp_size; }
+  [[nodiscard]] KILN_INLINE constexpr int threads() const { return warps * warp; }
   [[nodiscard]] KILN_INLINE constexpr int block_rows() const { return threads() / (lanes * split) * rows; }
 };
 
 template <class Tuning>
-KILN_INLINE constexpr Tiling tiling_of(const Tuning& t) {
-  Tiling tiling{t.warps, t.lanes, t.split, t.rows, t.columns, t.unroll, t.width, 0};
+KILN_INLINE constexpr Tiling tiling_of(const Tuning& t, int warp = warp_size) {
+  Tiling tiling{t.warps, t.lanes, t.split, t.rows, t.columns, t.unroll, t.width, 0, warp};
   if constexpr (requires { t.buffers; }) tiling.buffers = t.buffers;
   return tiling;
 }

@@ -15,13 +15,13 @@ struct TiledTuning {
   bool ahead = true;  // whether the next step's weights are loaded during this one
 
   [[nodiscard]] KILN_INLINE constexpr int block_rows() const { return lanes * rows; }
-  [[nodiscard]] KILN_INLINE constexpr int block_columns() const {
-    return warps * warp_size / lanes * columns;
+  [[nodiscard]] KILN_INLINE constexpr int block_columns(int warp = warp_size) const {
+    return warps * warp / lanes * columns;
   }
   // An odd number of 16-byte quads, so that neighbouring rows start in different banks.
   [[nodiscard]] KILN_INLINE constexpr int pitch() const { return 4 * depth + 16; }
-  [[nodiscard]] KILN_INLINE constexpr int shared_bytes() const {
-    return (block_rows() + block_columns()) * pitch();
+  [[nodiscard]] KILN_INLINE constexpr int shared_bytes(int warp = warp_size) const {
+    return (block_rows() + block_columns(warp)) * pitch();
   }
   // The slices that one thread brings in a step.
   [[nodiscard]] KILN_INLINE constexpr int held(int slice_weights) const {

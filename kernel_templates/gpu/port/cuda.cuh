@@ -7,7 +7,6 @@
 
 namespace kiln::gpu {
 
-inline constexpr int warp_size = 32;
 inline constexpr u32 all_lanes = 0xFFFFFFFFU;
 
 KILN_DEVICE Index3 thread_index() { return {threadIdx.x, threadIdx.y, threadIdx.z}; }

@@ -8,12 +8,10 @@
 
 namespace kiln::gpu {
 
-inline constexpr int warp_size = 32;
-
 // The emulator, as one launch's device code sees it. Its functions may switch to another emulated thread, and
 // `line` tells it whether threads wait at the same place.
 struct Machine {
-  static constexpr int version = 1;  // raise it with any change to this struct
+  static constexpr int version = 2;  // raise it with any change to this struct or EmulatedStage
 
   Index3 thread;  // the one that is running
   Index3 block;

@@ -42,8 +42,8 @@ struct Layout {
 };
 
 // About how many registers a thread needs.
-KILN_INLINE constexpr int registers_for(Tuning t, int span) {
-  return t.rows * (span + t.keys) / warp_size + t.rows + 48;
+KILN_INLINE constexpr int registers_for(Tuning t, int span, int warp = warp_size) {
+  return t.rows * (span + t.keys + 32) / warp + 48;
 }
 
 }  // namespace kiln::gpu::prompt

@@ -1,4 +1,4 @@
-// Prefill attention in F32 on the ordinary cores: a Math for frame.cuh. A warp's lanes are 4 along the
+// Prefill attention in F32 on the ordinary cores: a Math for frame.cuh. A warp's lanes are 4 or 8 along the
 // queries, by 8 along the keys and then along the head. The weights change lanes through shared memory.
 #pragma once
 
@@ -12,9 +12,9 @@ class SimtMath {
  public:
   static constexpr int value_bytes = 4;
   static constexpr float headroom = 0;
-  static constexpr int own_rows = T.rows / 4;
-  static constexpr int own_keys = T.keys / 8;
   static constexpr int team = 8;
+  static constexpr int own_rows = T.rows / (warp_size / team);
+  static constexpr int own_keys = T.keys / team;
 
   KILN_DEVICE explicit SimtMath(const Layout& layout) : layout_(layout) {}
 
@@ -40,8 +40,12 @@ class SimtMath {
   KILN_DEVICE void add(const u8* values, u8* scratch) {
     u8* const weights = scratch + 4 * row(0);
     KILN_UNROLL for (int j = 0; j < own_keys; ++j) {
-      KILN_UNROLL for (int i = 0; i < own_rows; i += 4)
-        store_quad(weights + key(j) * layout_.weight_pitch + 4 * i, &logits_[j][i]);
+      KILN_UNROLL for (int i = 0; i < own_rows; i += run) {
+        Words<run> words;
+        KILN_UNROLL for (int r = 0; r < run; ++r)
+          words.at[r] = bits_as<u32>(logits_[j][i + r]);
+        store_shared(weights + key(j) * layout_.weight_pitch + 4 * i, words);
+      }
     }
     warp_barrier();
     KILN_NO_UNROLL for (int first = 0; first < T.keys; first += 8) {
@@ -62,6 +66,7 @@ class SimtMath {
 
  private:
   static constexpr int own_values = MostSpan / team;
+  static constexpr int run = least(own_rows, 4);  // rows whose weights one load brings
 
   KILN_DEVICE void score_quad(const u8* queries, const u8* keys) {
     Floats<4> q[own_rows];
@@ -77,15 +82,15 @@ class SimtMath {
   }
 
   KILN_DEVICE void add_key(const u8* weights, const u8* values) {
-    Floats<4> w[own_rows / 4];
-    KILN_UNROLL for (int i = 0; i < own_rows / 4; ++i)
-      w[i] = load_quad(weights + 16 * i);
+    Floats<run> w[own_rows / run];
+    KILN_UNROLL for (int i = 0; i < own_rows / run; ++i)
+      w[i] = bits_as<Floats<run>>(load_shared<Words<run>>(weights + 4 * run * i));
     KILN_UNROLL for (int j = 0; j < own_values; j += 4) {
       if (j * team >= layout_.span) continue;
       const Floats<4> v = load_quad(values + 4 * j * team);
       KILN_UNROLL for (int at = 0; at < 4 * own_rows; ++at) {
         float& sum = sums_[at / 4][j + at % 4];
-        sum = multiply_add(w[at / 16].at[at / 4 % 4], v.at[at % 4], sum);
+        sum = multiply_add(w[at / 4 / run].at[at / 4 % run], v.at[at % 4], sum);
       }
     }
   }

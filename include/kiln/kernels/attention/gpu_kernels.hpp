@@ -8,6 +8,7 @@
 #include "kernel_templates/gpu/attention/incremental.cuh"
 #include "kernel_templates/gpu/attention/multi_warp.cuh"
 #include "kiln/kernels/attention/policy.hpp"
+#include "kiln/kernels/gpu_limits.hpp"
 
 namespace kiln::gpu {
 
@@ -31,7 +32,7 @@ struct AttentionPolicy : kiln::detail::AttentionPolicy<Tuning, DeviceKind::gpu> 
   static constexpr Stage walk_stage(const Tuning& t, const Site& site, i64 y, i64 z) {
     return {.grid = {static_cast<u32>(flash::head_blocks(site.problem, t.heads)), static_cast<u32>(y),
                      static_cast<u32>(z)},
-            .block = {static_cast<u32>(t.warps * warp_size)}};
+            .block = {static_cast<u32>(t.warps * warp_size_at(site))}};
   }
 };
 
@@ -102,8 +103,8 @@ struct SplitAttentionPolicy : AttentionPolicy<Tuning> {
                                 const Values& values) {
     const i64 wave = static_cast<i64>(site.limits.compute_units) *
                      flash::resident_blocks(t.warps, t.heads, t.unroll, site.problem.page_size != 0);
-    const i64 step =
-        flash::step_tokens(flash::Tiling{t.warps, t.heads, t.unroll, t.steps}, site.problem.head_size);
+    const i64 step = flash::step_tokens(flash::Tiling{t.warps, t.heads, t.unroll, t.steps},
+                                        site.problem.head_size, warp_size_at(site));
     const i64 limit =
         least(wave / (sequences * flash::head_blocks(site.problem, t.heads)), tokens / (2 * step));
     i64 runs = values.front();
@@ -113,8 +114,8 @@ struct SplitAttentionPolicy : AttentionPolicy<Tuning> {
 
   static constexpr Stage merge_stage(const Site& site) {
     return {.grid = {static_cast<u32>(site.problem.heads), static_cast<u32>(site.extent),
-                     flash::merge_blocks(site.problem)},
-            .block = {flash::merge_warps * warp_size}};
+                     flash::merge_blocks(site.problem, warp_size_at(site))},
+            .block = {flash::merge_warps * static_cast<u32>(warp_size_at(site))}};
   }
 
   static constexpr std::size_t room_for(const Site& site, i64 partials) {

@@ -17,12 +17,13 @@ struct GpuFlat : GpuBulk<Signature, gpu::FlatTuning> {
 
   template <class Type>
   static constexpr bool fits(const Tuning& t, const Site& site) {
-    return t.warps * t.unroll == 1 || gpu::bulk::gap_of(t) * t.unroll < 2 * total_of(site);
+    return t.warps * t.unroll == 1 ||
+           gpu::bulk::gap_of(t, gpu::warp_size_at(site)) * t.unroll < 2 * total_of(site);
   }
 
   template <class Type>
   static constexpr Tuning start(const Site& site) {
-    const i64 warps = total_of(site) / (i64{gpu::warp_size} * Base::template widest<Type>);
+    const i64 warps = total_of(site) / (i64{gpu::warp_size_at(site)} * Base::template widest<Type>);
     return {Base::enough(warps, 1, 4), Base::template widest<Type>,
             warps >= 32 * Base::enough_blocks ? 2 : 1};
   }
@@ -30,7 +31,8 @@ struct GpuFlat : GpuBulk<Signature, gpu::FlatTuning> {
   template <class Type>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
     return Plan{}.then(
-        Base::stage_of(ceil_div(total_of(site), gpu::bulk::gap_of(t) * t.unroll), t.warps * gpu::warp_size));
+        Base::stage_of(ceil_div(total_of(site), gpu::bulk::gap_of(t, gpu::warp_size_at(site)) * t.unroll),
+                       t.warps * gpu::warp_size_at(site)));
   }
 
  private:

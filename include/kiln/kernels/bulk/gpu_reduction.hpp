@@ -13,10 +13,12 @@ template <class Tuning>
 struct GpuReduction : GpuBulk<ReductionSignature, Tuning> {
  protected:
   // `blocks` take each part of all lines.
-  static constexpr Plan plan_in_parts(const Tuning& t, const bulk::Lines& lines, i64 blocks) {
+  static constexpr Plan plan_in_parts(const Tuning& t, const kiln::Site<ReductionProblem>& site, i64 blocks) {
+    const bulk::Lines lines = lines_at(site);
     const i64 parts = lines.parts(t.parts);
-    const Plan first = Plan{}.then(GpuReduction::stage_of(blocks * parts, t.warps * gpu::warp_size));
-    const i64 merging = parts == 1 ? 0 : ceil_div(lines.outputs() * gpu::warp_size, gpu::merging_threads);
+    const Plan first = Plan{}.then(GpuReduction::stage_of(blocks * parts, t.warps * gpu::warp_size_at(site)));
+    const i64 merging =
+        parts == 1 ? 0 : ceil_div(lines.outputs() * gpu::warp_size_at(site), gpu::merging_threads);
     return t.parts == 1 ? first : first.then(GpuReduction::stage_of(merging, gpu::merging_threads));
   }
 
@@ -47,7 +49,7 @@ struct ReductionBatched : detail::GpuBulk<ReductionSignature, BatchedLinesTuning
 
   template <class Type>
   static constexpr bool valid(const Tuning& t) {
-    return GpuBulk::valid<Type>(t) && is_power_of_two(t.lanes, warp_size);
+    return GpuBulk::valid<Type>(t) && is_power_of_two(t.lanes, min_warp_size);
   }
 
   template <class Type>
@@ -60,7 +62,7 @@ struct ReductionBatched : detail::GpuBulk<ReductionSignature, BatchedLinesTuning
     const i64 length = most<i64>(detail::lines_at(site).length, 1);
     const i64 step = i64{t.lanes} * t.width * t.unroll;
     return length % t.width == 0 && step < 2 * length && length <= 32 * step &&
-           (t.warps == 1 || t.warps * warp_size / t.lanes < 2 * detail::lines_at(site).outer);
+           (t.warps == 1 || t.warps * warp_size_at(site) / t.lanes < 2 * detail::lines_at(site).outer);
   }
 
   template <class Type>
@@ -73,14 +75,14 @@ struct ReductionBatched : detail::GpuBulk<ReductionSignature, BatchedLinesTuning
   static constexpr Tuning start(const Site& site) {
     const auto lines = detail::lines_at(site);
     const int width = width_for<Type>(most<i64>(lines.length, 1));
-    const int lanes = enough(ceil_div(lines.length / width, 2), 1, warp_size);
-    return {enough(lines.outer * lanes / warp_size, 1, 4), lanes, width,
+    const int lanes = enough(ceil_div(lines.length / width, 2), 1, min_warp_size);
+    return {enough(lines.outer * lanes / warp_size_at(site), 1, 4), lanes, width,
             enough(ceil_div(lines.length / width, lanes), 1, 4)};
   }
 
   template <class Type>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
-    const int threads = t.warps * warp_size;
+    const int threads = t.warps * warp_size_at(site);
     return Plan{}.then(stage_of(ceil_div(detail::lines_at(site).outer, threads / t.lanes), threads));
   }
 };
@@ -108,20 +110,21 @@ struct ReductionVectorized : detail::GpuReduction<LinesTuning> {
   template <class Type>
   static constexpr bool fits(const Tuning& t, const Site& site) {
     const i64 length = detail::lines_at(site).length;
-    return length % t.width == 0 && (t.warps * t.unroll * t.parts == 1 ||
-                                     i64{t.warps} * warp_size * t.width * t.unroll * t.parts < 2 * length);
+    return length % t.width == 0 &&
+           (t.warps * t.unroll * t.parts == 1 ||
+            i64{t.warps} * warp_size_at(site) * t.width * t.unroll * t.parts < 2 * length);
   }
 
   template <class Type>
   static constexpr Tuning start(const Site& site) {
     const int width = width_for<Type>(detail::lines_at(site).length);
-    const i64 rounds = ceil_div(detail::lines_at(site).length, i64{warp_size} * width);
+    const i64 rounds = ceil_div(detail::lines_at(site).length, i64{warp_size_at(site)} * width);
     return {enough(ceil_div(rounds, 4), 1, 8), width, enough(rounds, 1, 4)};
   }
 
   template <class Type>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
-    return plan_in_parts(t, detail::lines_at(site), detail::lines_at(site).outer);
+    return plan_in_parts(t, site, detail::lines_at(site).outer);
   }
 };
 
@@ -156,9 +159,8 @@ struct ReductionColumns : detail::GpuReduction<ColumnsTuning> {
 
   template <class Type>
   static constexpr bool valid(const Tuning& t) {
-    const int threads = t.warps * warp_size;
-    return GpuBulk::valid<Type>(t) && is_power_of_two(t.lanes, threads) && threads * t.width <= 4096 &&
-           t.parts == 1;
+    return GpuBulk::valid<Type>(t) && is_power_of_two(t.lanes, t.warps * min_warp_size) &&
+           has_room(t, min_warp_size) && t.parts == 1;
   }
 
   template <class Type>
@@ -166,9 +168,10 @@ struct ReductionColumns : detail::GpuReduction<ColumnsTuning> {
     const auto lines = detail::lines_at(site);
     const i64 inner = lines.inner == 0 ? 2 : lines.inner;
     const i64 strip = i64{t.lanes} * t.width;
-    return inner > 1 && inner % t.width == 0 && strip < 2 * inner && strip >= least<i64>(inner, 8) &&
+    return has_room(t, warp_size_at(site)) && inner > 1 && inner % t.width == 0 && strip < 2 * inner &&
+           strip >= least<i64>(inner, 8) &&
            (t.warps * t.unroll * t.parts == 1 ||
-            i64{t.warps} * warp_size / t.lanes * t.unroll * t.parts < 2 * lines.length);
+            i64{t.warps} * warp_size_at(site) / t.lanes * t.unroll * t.parts < 2 * lines.length);
   }
 
   template <class Type>
@@ -177,17 +180,21 @@ struct ReductionColumns : detail::GpuReduction<ColumnsTuning> {
     const int width = width_for<Type>(lines.inner);
     const int unroll = enough(lines.length, 1, least(4, 16 / width));
     // Where lines are short, threads go side by side instead.
-    const int lanes = enough(lines.inner / width, 1, lines.length <= 8 ? 128 : warp_size);
-    return {enough(lanes * most<i64>(lines.length / (i64{2} * unroll), 1) / warp_size, 1, 8), lanes, width,
-            unroll};
+    const int lanes = enough(lines.inner / width, 1, lines.length <= 8 ? 128 : min_warp_size);
+    return {enough(lanes * most<i64>(lines.length / (i64{2} * unroll), 1) / min_warp_size, 1,
+                   256 / warp_size_at(site)),
+            lanes, width, unroll};
   }
 
   template <class Type>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
-    return plan_in_parts(t, detail::lines_at(site), strips_of(t, site));
+    return plan_in_parts(t, site, strips_of(t, site));
   }
 
  protected:
+  // For the block's results in static shared memory.
+  static constexpr bool has_room(const Tuning& t, int warp) { return t.warps * warp * t.width <= 4096; }
+
   static constexpr i64 strips_of(const Tuning& t, const Site& site) {
     return detail::lines_at(site).outer * ceil_div(detail::lines_at(site).inner, i64{t.lanes} * t.width);
   }
@@ -203,18 +210,20 @@ struct ReductionSplitColumns : detail::InParts<ReductionColumns> {
   template <class Type>
   static constexpr bool preferred(const Site& site) {
     const Tuning t = ReductionColumns::start<Type>(site);
-    return strips_of(t, site) < enough_blocks && detail::lines_at(site).length >= 16 * rows_in_step(t);
+    return strips_of(t, site) < enough_blocks && detail::lines_at(site).length >= 16 * rows_in_step(t, site);
   }
 
   template <class Type>
   static constexpr Tuning start(const Site& site) {
     Tuning t = ReductionColumns::start<Type>(site);
-    t.parts = parts_for(detail::lines_at(site), strips_of(t, site), 2 * rows_in_step(t));
+    t.parts = parts_for(detail::lines_at(site), strips_of(t, site), 2 * rows_in_step(t, site));
     return t;
   }
 
  private:
-  static constexpr i64 rows_in_step(const Tuning& t) { return i64{t.warps} * warp_size / t.lanes * t.unroll; }
+  static constexpr i64 rows_in_step(const Tuning& t, const Site& site) {
+    return i64{t.warps} * warp_size_at(site) / t.lanes * t.unroll;
+  }
 };
 
 }  // namespace gpu

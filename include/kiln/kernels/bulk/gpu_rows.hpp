@@ -24,7 +24,7 @@ struct GpuBatchedRows : GpuBulk<Signature, gpu::BatchedRowsTuning> {
 
   template <class Type>
   static constexpr bool valid(const Tuning& t) {
-    return Base::template valid<Type>(t) && Base::is_power_of_two(t.lanes, gpu::warp_size);
+    return Base::template valid<Type>(t) && Base::is_power_of_two(t.lanes, gpu::min_warp_size);
   }
 
   // The row fills the team's registers, or over half of them.
@@ -33,16 +33,16 @@ struct GpuBatchedRows : GpuBulk<Signature, gpu::BatchedRowsTuning> {
     const i64 n = most<i64>(site.problem.n, 1);
     const i64 capacity = i64{t.lanes} * t.width * t.held;
     return n % t.width == 0 && n <= capacity && capacity < 2 * n &&
-           (t.warps == 1 || t.warps * gpu::warp_size / t.lanes < 2 * site.extent);
+           (t.warps == 1 || t.warps * gpu::warp_size_at(site) / t.lanes < 2 * site.extent);
   }
 
   template <class Type>
   static constexpr Tuning start(const Site& site) {
     const int width = Base::template width_for<Type>(most<i64>(site.problem.n, 1));
     const i64 pieces = site.problem.n / width;
-    const int lanes = Base::enough(ceil_div(pieces, 2), 1, gpu::warp_size);
+    const int lanes = Base::enough(ceil_div(pieces, 2), 1, gpu::min_warp_size);
     const i64 held = most<i64>(ceil_div(pieces, lanes), 1);
-    return {Base::enough(site.extent * lanes / gpu::warp_size, 1, 4), lanes, width,
+    return {Base::enough(site.extent * lanes / gpu::warp_size_at(site), 1, 4), lanes, width,
             held <= 4   ? static_cast<int>(held)
             : held <= 6 ? 6
                         : Base::enough(held, 8, 16)};
@@ -50,7 +50,7 @@ struct GpuBatchedRows : GpuBulk<Signature, gpu::BatchedRowsTuning> {
 
   template <class Type>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
-    const int threads = t.warps * gpu::warp_size;
+    const int threads = t.warps * gpu::warp_size_at(site);
     return Plan{}.then(Base::stage_of(ceil_div(site.extent, threads / t.lanes), threads));
   }
 };
@@ -73,26 +73,26 @@ struct GpuVectorizedRows : GpuBulk<Signature, gpu::RowsTuning> {
   template <class Type>
   static constexpr bool fits(const Tuning& t, const Site& site) {
     const i64 n = site.problem.n;
-    return n % t.width == 0 && (t.warps * t.held == 1 || capacity_of(t) < 2 * n) &&
-           (n <= capacity_of(t) || t.warps >= 8);
+    return n % t.width == 0 && (t.warps * t.held == 1 || capacity_of(t, gpu::warp_size_at(site)) < 2 * n) &&
+           (n <= capacity_of(t, gpu::warp_size_at(site)) || t.warps >= 8);
   }
 
   template <class Type>
   static constexpr Tuning start(const Site& site) {
     const int width = Base::template width_for<Type>(site.problem.n);
-    const i64 rounds = ceil_div(site.problem.n, i64{gpu::warp_size} * width);
+    const i64 rounds = ceil_div(site.problem.n, i64{gpu::warp_size_at(site)} * width);
     const int warps = Base::enough(ceil_div(rounds * width, 16), 1, 16);
     return {warps, width, Base::enough(ceil_div(rounds, warps), 1, least(16, 32 / width))};
   }
 
   template <class Type>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
-    return Plan{}.then(Base::stage_of(site.extent, t.warps * gpu::warp_size));
+    return Plan{}.then(Base::stage_of(site.extent, t.warps * gpu::warp_size_at(site)));
   }
 
  protected:
-  static constexpr i64 capacity_of(const Tuning& t) {
-    return i64{t.warps} * gpu::warp_size * t.width * t.held;
+  static constexpr i64 capacity_of(const Tuning& t, int warp) {
+    return i64{t.warps} * warp * t.width * t.held;
   }
 };
 
@@ -109,7 +109,7 @@ struct GpuSplitRows : GpuVectorizedRows<Signature, Codes> {
 
   template <class Type>
   static constexpr bool valid(const Tuning& t) {
-    return Base::template valid<Type>(t) && Base::capacity_of(t) >= bulk::Cuts::shortest;
+    return Base::template valid<Type>(t) && Base::capacity_of(t, gpu::min_warp_size) >= bulk::Cuts::shortest;
   }
 
   template <class Type>
@@ -119,13 +119,13 @@ struct GpuSplitRows : GpuVectorizedRows<Signature, Codes> {
 
   template <class Type>
   static constexpr bool fits(const Tuning& t, const Site& site) {
-    return site.problem.n % t.width == 0 && Base::capacity_of(t) < site.problem.n;
+    return site.problem.n % t.width == 0 && Base::capacity_of(t, gpu::warp_size_at(site)) < site.problem.n;
   }
 
   // A row that one block cannot hold would be read three times, and here is read twice.
   template <class Type>
   static constexpr bool preferred(const Site& site) {
-    return site.problem.n > Base::capacity_of(Base::template start<Type>(site));
+    return site.problem.n > Base::capacity_of(Base::template start<Type>(site), gpu::warp_size_at(site));
   }
 
   template <class Type>
@@ -137,7 +137,8 @@ struct GpuSplitRows : GpuVectorizedRows<Signature, Codes> {
   template <class Type>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
     const Stage stage = Base::stage_of(
-        site.extent * bulk::Cuts::of(site.problem.n, Base::capacity_of(t)).count, t.warps * gpu::warp_size);
+        site.extent * bulk::Cuts::of(site.problem.n, Base::capacity_of(t, gpu::warp_size_at(site))).count,
+        t.warps * gpu::warp_size_at(site));
     return Plan{}.then(stage).then(stage);
   }
 

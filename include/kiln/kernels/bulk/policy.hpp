@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernel_templates/gpu/port.cuh"
+#include "kiln/kernels/gpu_limits.hpp"
 #include "kiln/policy/kernel.hpp"
 
 namespace kiln::detail {
@@ -45,7 +45,8 @@ struct GpuBulk : KernelPolicy<Signature, Tuning, DeviceKind::gpu> {
 
   template <class Type>
   static constexpr bool valid(const Tuning& t) {
-    bool is_valid = is_power_of_two(t.warps, 1024 / gpu::warp_size) && is_power_of_two(t.width, widest<Type>);
+    bool is_valid =
+        is_power_of_two(t.warps, 1024 / gpu::min_warp_size) && is_power_of_two(t.width, widest<Type>);
     // What a thread holds must leave it half of its registers.
     if constexpr (requires { t.held; })
       is_valid = is_valid && t.held >= 1 && t.held * t.width <= least(32, 512 / t.warps);

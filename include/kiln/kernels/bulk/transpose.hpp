@@ -123,7 +123,7 @@ struct TransposeTiled : detail::GpuBulk<TransposeSignature, TiledTransposeTuning
 
   template <class Type>
   static constexpr bool valid(const Tuning& t) {
-    const int threads = t.warps * warp_size;
+    const int threads = t.warps * min_warp_size;
     return GpuBulk::valid<Type>(t) && is_power_of_two(t.rows, 256) && is_power_of_two(t.columns, 256) &&
            least(t.rows, t.columns) >= shared_banks && t.rows * t.columns <= least(8192, 32 * threads) &&
            t.rows * t.columns >= threads * t.width;
@@ -138,6 +138,7 @@ struct TransposeTiled : detail::GpuBulk<TransposeSignature, TiledTransposeTuning
   static constexpr bool fits(const Tuning& t, const Site& site) {
     const auto planes = detail::planes_at(site);
     return detail::fills_block(planes, t.rows, t.columns, shared_banks) &&
+           t.rows * t.columns >= t.warps * warp_size_at(site) * t.width &&
            (planes.rows.size % t.width == 0 || planes.columns.size % t.width == 0);
   }
 
@@ -152,14 +153,14 @@ struct TransposeTiled : detail::GpuBulk<TransposeSignature, TiledTransposeTuning
     const int width = least(width_for<Type>(planes.rows.size), width_for<Type>(planes.columns.size));
     const int rows = enough(planes.rows.size, 32, 64);
     const int columns = enough(planes.columns.size, 32, 64);
-    return {rows * columns / 512, rows, columns, width};
+    return {most(rows * columns / (16 * warp_size_at(site)), 2), rows, columns, width};
   }
 
   template <class Type>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
     const auto planes = detail::planes_at(site);
     const i64 tiles = ceil_div(planes.rows.size, t.rows) * ceil_div(planes.columns.size, t.columns);
-    return Plan{}.then(stage_of(planes.count() * tiles, t.warps * warp_size));
+    return Plan{}.then(stage_of(planes.count() * tiles, t.warps * warp_size_at(site)));
   }
 };
 

@@ -81,7 +81,7 @@ struct DirectConvolution : KernelPolicy<ConvolutionSignature, DirectTuning, Devi
 
   template <class Q>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
-    const int threads = t.warps * warp_size;
+    const int threads = t.warps * warp_size_at(site);
     return Plan{}.then({folded_grid(ceil_div(DirectCounts(t, site.problem).all, threads), site.extent),
                         {static_cast<u32>(threads)}});
   }

@@ -119,7 +119,7 @@ struct QkvKernel : OnMatMul<QkvWay<Fused>, Inner> {
     const Plan v = plan_for<Q>(site.problem.v_type, tuning, site);
     if constexpr (Fused && Base::on_gpu) {
       // One product whose rows are the whole tiles of all three.
-      const int rows = gpu::tiling_of(tuning).block_rows();
+      const int rows = gpu::tiling_of(tuning, gpu::warp_size_at(site)).block_rows();
       kiln::Site<MatMulProblem> tiled = site_of<parts::Projected<0>>(site);
       tiled.problem.n = round_up(site.problem.n, rows) + 2 * round_up(site.problem.kv, rows);
       Plan all = Inner::template plan<Q>(tuning, tiled);

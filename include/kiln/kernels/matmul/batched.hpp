@@ -26,8 +26,9 @@ struct Batched : detail::TileKernel<BatchedTuning> {
   // Beyond the last limits a thread's registers spill, or its loop outgrows the instruction cache.
   template <class Q>
   static constexpr bool valid(const Tuning& t) {
-    return are_powers_of_two({t.warps, t.lanes, t.rows, t.columns}) && t.warps <= 8 && t.lanes <= warp_size &&
-           t.unroll >= 1 && t.rows * t.columns <= 32 && t.rows * t.unroll <= (DenseQuant<Q> ? 16 : 8) &&
+    return are_powers_of_two({t.warps, t.lanes, t.rows, t.columns}) && t.warps <= 8 &&
+           t.lanes <= min_warp_size && t.unroll >= 1 && t.rows * t.columns <= 32 &&
+           t.rows * t.unroll <= (DenseQuant<Q> ? 16 : 8) &&
            t.rows * t.unroll * t.columns * RowSlice<Q>::weights <= 1024;
   }
 
@@ -49,19 +50,21 @@ struct Batched : detail::TileKernel<BatchedTuning> {
   static constexpr Tuning start(const Site& site) {
     constexpr int weights = RowSlice<Q>::weights;
     const i64 slices = ceil_div(site.problem.k, weights);
-    Tuning t{.warps = 8,
+    Tuning t{.warps = 256 / warp_size_at(site),
              .lanes = covering(slices, 4, weights > 32 ? 16 : 32),
              .rows = weights > 32 ? 2 : 4,
              .columns = covering(site.extent, 1, 8)};
-    while (t.rows > 1 && site.problem.n * 10 < i64{9} * t.block_rows() * multiprocessors(site)) t.rows /= 2;
+    while (t.rows > 1 &&
+           site.problem.n * 10 < i64{9} * t.block_rows(warp_size_at(site)) * multiprocessors(site))
+      t.rows /= 2;
     if (DenseQuant<Q> && slices > t.lanes) t.unroll = 2;
     return t;
   }
 
   template <class Q>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
-    return Plan{}.then(
-        tile_stage(site, t.block_rows(), t.columns, t.warps, t.shared_bytes(RowSlice<Q>::weights)));
+    return Plan{}.then(tile_stage(site, t.block_rows(warp_size_at(site)), t.columns, t.warps,
+                                  t.shared_bytes(RowSlice<Q>::weights)));
   }
 };
 

@@ -22,8 +22,8 @@ struct Generic : detail::TileKernel<GenericTuning> {
 
   template <class Q>
   static constexpr bool valid(const Tuning& t) {
-    return are_powers_of_two({t.warps, t.lanes}) && t.warps <= 32 && t.lanes <= warp_size && t.rows >= 1 &&
-           t.columns >= 1 && t.unroll >= 1;
+    return are_powers_of_two({t.warps, t.lanes}) && t.warps <= 32 && t.lanes <= min_warp_size &&
+           t.rows >= 1 && t.columns >= 1 && t.unroll >= 1;
   }
 
   template <class Q>
@@ -39,13 +39,13 @@ struct Generic : detail::TileKernel<GenericTuning> {
 
   template <class Q>
   static constexpr Tuning start(const Site& site) {
-    return {.lanes = covering(ceil_div(site.problem.k, 4), 1, warp_size),
+    return {.lanes = covering(ceil_div(site.problem.k, 4), 1, min_warp_size),
             .columns = covering(site.extent, 1, 4)};
   }
 
   template <class Q>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
-    return Plan{}.then(tile_stage(site, t.block_rows(), t.columns, t.warps, 0));
+    return Plan{}.then(tile_stage(site, t.block_rows(warp_size_at(site)), t.columns, t.warps, 0));
   }
 };
 

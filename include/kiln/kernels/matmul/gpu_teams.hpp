@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kernel_templates/gpu/matmul/walk.cuh"
+#include "kiln/kernels/gpu_limits.hpp"
 #include "kiln/operations/matmul_signature.hpp"
 #include "kiln/policy/kernel.hpp"
 
@@ -24,11 +25,11 @@ struct TeamKernel : KernelPolicy<MatMulSignature, Tuning, DeviceKind::gpu> {
 
   template <class Q>
   static constexpr bool valid(const Tuning& tuning) {
-    const gpu::Tiling t = gpu::tiling_of(tuning);
+    const gpu::Tiling t = gpu::tiling_of(tuning, gpu::min_warp_size);
     for (const int count : {t.warps, t.lanes, t.split, t.rows, t.columns, t.width}) {
       if (!gpu::is_power_of_two(count)) return false;
     }
-    if (t.threads() > 1024 || t.lanes > gpu::warp_size || t.split > t.warps) return false;
+    if (t.threads() > 1024 || t.lanes > gpu::min_warp_size || t.split > t.warps) return false;
     if (t.width < 16 || t.unroll < 1 || t.buffers < 0) return false;
     const gpu::SliceSizes slice = gpu::slice_sizes<Q>(t.width);
     if (slice.per_block == 0 || slice.per_block > t.lanes || slice.weights > 128) return false;
@@ -45,7 +46,7 @@ struct TeamKernel : KernelPolicy<MatMulSignature, Tuning, DeviceKind::gpu> {
   // Leaves out tunings in which a whole warp, pass, buffer or half of a tile would have nothing to do.
   template <class Q>
   static constexpr bool fits(const Tuning& tuning, const Site& site) {
-    const gpu::Tiling t = gpu::tiling_of(tuning);
+    const gpu::Tiling t = tiling_at(tuning, site);
     const i64 slices = slices_of<Q>(t, site);
     const i64 chunk = i64{t.lanes} * t.unroll;
     return t.columns < 2 * most<i64>(site.extent, 1) && t.rows < 2 * site.problem.n &&
@@ -55,9 +56,13 @@ struct TeamKernel : KernelPolicy<MatMulSignature, Tuning, DeviceKind::gpu> {
   }
 
  protected:
+  static constexpr gpu::Tiling tiling_at(const Tuning& tuning, const Site& site) {
+    return gpu::tiling_of(tuning, gpu::warp_size_at(site));
+  }
+
   template <class Q>
   static constexpr Stage product_stage(const Tuning& tuning, const Site& site) {
-    const gpu::Tiling t = gpu::tiling_of(tuning);
+    const gpu::Tiling t = tiling_at(tuning, site);
     const i64 tiles = ceil_div(site.problem.n, t.block_rows());
     const i64 folds = ceil_div(tiles, gpu::max_grid_y);
     return {.grid = {static_cast<u32>(ceil_div(site.extent, t.columns)),
@@ -79,9 +84,10 @@ struct TeamKernel : KernelPolicy<MatMulSignature, Tuning, DeviceKind::gpu> {
         for (t.warps = most(t.split, 4), t.rows = 1; t.rows <= 4; t.rows *= 2) {
           for (t.unroll = 1; t.unroll <= 4; ++t.unroll) {
             const Tuning candidate = with_buffers<Q>(t, site);
-            if (!valid<Q>(candidate) || !fits<Q>(candidate, site) || !is_modest<Q>(gpu::tiling_of(candidate)))
+            if (!valid<Q>(candidate) || !fits<Q>(candidate, site) ||
+                !is_modest<Q>(tiling_at(candidate, site)))
               continue;
-            const double cycles = estimate<Q>(gpu::tiling_of(candidate), site);
+            const double cycles = estimate<Q>(tiling_at(candidate, site), site);
             if (cycles >= lowest) continue;
             lowest = cycles;
             best = candidate;
@@ -119,7 +125,7 @@ struct TeamKernel : KernelPolicy<MatMulSignature, Tuning, DeviceKind::gpu> {
   static constexpr Tuning with_buffers(Tuning tuning, const Site& site) {
     if constexpr (requires { tuning.buffers; }) {
       tuning.buffers =
-          static_cast<int>(least<i64>(tuning.buffers, steps_of<Q>(gpu::tiling_of(tuning), site)));
+          static_cast<int>(least<i64>(tuning.buffers, steps_of<Q>(tiling_at(tuning, site), site)));
     }
     return tuning;
   }

@@ -20,7 +20,7 @@ struct TileKernel : KernelPolicy<MatMulSignature, Tuning, DeviceKind::gpu>, Grid
   // One block for each tile, as edges.cuh reads the grid.
   static constexpr Stage tile_stage(const Site& site, int rows, int columns, int warps, int shared_bytes) {
     return {folded_grid(ceil_div(site.extent, columns), ceil_div(site.problem.n, rows)),
-            {static_cast<u32>(warps * gpu::warp_size)},
+            {static_cast<u32>(warps * gpu::warp_size_at(site))},
             static_cast<u32>(shared_bytes)};
   }
 };

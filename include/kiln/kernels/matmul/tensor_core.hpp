@@ -130,7 +130,7 @@ struct TensorKernel : TensorRules {
 
   template <class Q>
   static constexpr bool fits(const Tuning& tuning, const Site& site) {
-    return is_useful(tuning, Math<Q>::unit(), site);
+    return gpu::has_tensor_cores(site) && is_useful(tuning, Math<Q>::unit(), site);
   }
 
   // A fragment has 8 columns, and these kernels take as long for one.

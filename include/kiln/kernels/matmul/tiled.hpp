@@ -28,16 +28,16 @@ struct Tiled : detail::TileKernel<TiledTuning> {
   static constexpr bool valid(const Tuning& t) {
     constexpr int weights = RowSlice<Q>::weights;
     return are_powers_of_two({t.warps, t.lanes, t.rows, t.columns, t.depth}) && t.warps <= 8 &&
-           t.lanes >= 8 && t.lanes <= warp_size && t.depth >= weights && t.depth <= 128 &&
+           t.lanes >= 8 && t.lanes <= min_warp_size && t.depth >= weights && t.depth <= 128 &&
            t.rows * t.columns <= 64 && t.held(weights) <= 4;
   }
 
   template <class Q>
   static constexpr bool fits(const Tuning& t, const Site& site) {
-    return (t.columns == 1 || is_filled(t.block_columns(), site.extent)) &&
+    return (t.columns == 1 || is_filled(t.block_columns(warp_size_at(site)), site.extent)) &&
            (t.rows == 1 || is_filled(t.block_rows(), site.problem.n)) &&
            is_filled(t.depth, most<i64>(site.problem.k, 32)) &&
-           t.shared_bytes() <= site.limits.max_shared_bytes;
+           t.shared_bytes(warp_size_at(site)) <= site.limits.max_shared_bytes;
   }
 
   template <class Q>
@@ -48,11 +48,13 @@ struct Tiled : detail::TileKernel<TiledTuning> {
   // The largest tile that leaves a block for every multiprocessor.
   template <class Q>
   static constexpr Tuning start(const Site& site) {
-    Tuning t{.rows = covering(ceil_div(site.problem.n, 16), 1, 8),
+    Tuning t{.warps = 256 / warp_size_at(site),
+             .rows = covering(ceil_div(site.problem.n, 16), 1, 8),
              .columns = covering(ceil_div(site.extent, 16), 1, 8),
              .depth = most(RowSlice<Q>::weights, 32)};
-    while (t.shared_bytes() > site.limits.max_shared_bytes ||
-           10 * ceil_div(site.problem.n, t.block_rows()) * ceil_div(site.extent, t.block_columns()) <
+    while (t.shared_bytes(warp_size_at(site)) > site.limits.max_shared_bytes ||
+           10 * ceil_div(site.problem.n, t.block_rows()) *
+                   ceil_div(site.extent, t.block_columns(warp_size_at(site))) <
                i64{9} * multiprocessors(site)) {
       if (most(t.rows, t.columns) <= 2) break;
       (t.rows > t.columns ? t.rows : t.columns) /= 2;
@@ -62,7 +64,8 @@ struct Tiled : detail::TileKernel<TiledTuning> {
 
   template <class Q>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
-    return Plan{}.then(tile_stage(site, t.block_rows(), t.block_columns(), t.warps, t.shared_bytes()));
+    return Plan{}.then(tile_stage(site, t.block_rows(), t.block_columns(warp_size_at(site)), t.warps,
+                                  t.shared_bytes(warp_size_at(site))));
   }
 };
 

@@ -27,10 +27,11 @@ struct FlashKernel : KernelPolicy<PrefillAttentionSignature, gpu::prompt::Tuning
   template <class Q>
   static constexpr bool fits(const Tuning& t, const Site& site) {
     const gpu::prompt::Layout layout = layout_of(t, site);
-    return is_filled(t.heads, prefill::group_of(site.problem)) &&
+    return (ValueBytes == 4 || gpu::has_tensor_cores(site)) &&
+           is_filled(t.heads, prefill::group_of(site.problem)) &&
            is_filled(layout.block_tokens, most<i64>(site.extent, 16)) &&
            is_filled(t.keys, most<i64>(site.extent, fewest_keys)) &&
-           gpu::prompt::registers_for(t, layout.span) <= 255 &&
+           gpu::prompt::registers_for(t, layout.span, gpu::warp_size_at(site)) <= 255 &&
            layout.shared_bytes <= site.limits.max_shared_bytes;
   }
 
@@ -57,7 +58,7 @@ struct FlashKernel : KernelPolicy<PrefillAttentionSignature, gpu::prompt::Tuning
   template <class Q>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
     return Plan{}.then({folded_grid(head_blocks(t, site), token_blocks(t, site)),
-                        {static_cast<u32>(t.warps * gpu::warp_size)},
+                        {static_cast<u32>(t.warps * gpu::warp_size_at(site))},
                         static_cast<u32>(layout_of(t, site).shared_bytes)});
   }
 

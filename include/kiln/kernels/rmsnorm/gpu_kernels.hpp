@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "kernel_templates/gpu/rmsnorm.cuh"
+#include "kiln/kernels/gpu_limits.hpp"
 #include "kiln/operations/rmsnorm_signature.hpp"
 #include "kiln/policy/kernel.hpp"
 
@@ -21,8 +22,8 @@ struct GpuNorm : KernelPolicy<RmsNormSignature, Tuning, DeviceKind::gpu> {
     const auto is_power_of_two = [](int count, int limit) {
       return count >= 1 && count <= limit && (count & (count - 1)) == 0;
     };
-    bool is_valid = is_power_of_two(t.warps, 1024 / gpu::warp_size);
-    if constexpr (requires { t.lanes; }) is_valid = is_valid && is_power_of_two(t.lanes, gpu::warp_size);
+    bool is_valid = is_power_of_two(t.warps, 1024 / gpu::min_warp_size);
+    if constexpr (requires { t.lanes; }) is_valid = is_valid && is_power_of_two(t.lanes, gpu::min_warp_size);
     if constexpr (requires { t.held; }) is_valid = is_valid && t.held >= 0 && t.held <= 8;
     if constexpr (requires { t.width; }) {
       // x and the gain must leave a thread half of its registers.
@@ -33,7 +34,7 @@ struct GpuNorm : KernelPolicy<RmsNormSignature, Tuning, DeviceKind::gpu> {
 
   template <class Gain>
   static constexpr Plan plan(const Tuning& t, const Site& site) {
-    const int threads = t.warps * gpu::warp_size;
+    const int threads = t.warps * gpu::warp_size_at(site);
     int rows = 1;
     if constexpr (requires { t.lanes; }) rows = threads / t.lanes;
     return Plan{}.then(
@@ -68,12 +69,12 @@ struct PlainNorm : detail::GpuNorm<PlainNormTuning> {
 
   template <class Gain>
   static constexpr bool fits(const Tuning& t, const Site& site) {
-    return is_used(i64{t.warps} * warp_size, t.warps == 1, site);
+    return is_used(i64{t.warps} * warp_size_at(site), t.warps == 1, site);
   }
 
   template <class Gain>
   static constexpr Tuning start(const Site& site) {
-    return {enough(ceil_div(site.problem.n, i64{4} * warp_size), 1, 32)};
+    return {enough(ceil_div(site.problem.n, i64{4} * warp_size_at(site)), 1, 1024 / warp_size_at(site))};
   }
 };
 
@@ -89,13 +90,13 @@ struct VectorizedNorm : detail::GpuNorm<VectorizedNormTuning> {
 
   template <class Gain>
   static constexpr bool fits(const Tuning& t, const Site& site) {
-    return is_used(i64{t.warps} * warp_size * t.width * t.held, t.warps * t.held == 1, site);
+    return is_used(i64{t.warps} * warp_size_at(site) * t.width * t.held, t.warps * t.held == 1, site);
   }
 
   template <class Gain>
   static constexpr Tuning start(const Site& site) {
     const int width = site.problem.x_type != Element::f32 && site.problem.n % 8 == 0 ? 8 : 4;
-    const i64 passes = ceil_div(site.problem.n, i64{warp_size} * width);
+    const i64 passes = ceil_div(site.problem.n, i64{warp_size_at(site)} * width);
     const int warps = enough(ceil_div(passes, 2), 1, 16);
     return {warps, width, enough(ceil_div(passes, warps), 1, 32 / width)};
   }
@@ -114,14 +115,14 @@ struct BatchedNorm : detail::GpuNorm<BatchedNormTuning> {
   template <class Gain>
   static constexpr bool fits(const Tuning& t, const Site& site) {
     return is_used(i64{t.lanes} * 4 * t.held, t.lanes * t.held == 4, site) &&
-           (t.warps == 1 || t.warps * warp_size / t.lanes < 2 * site.extent);
+           (t.warps == 1 || t.warps * warp_size_at(site) / t.lanes < 2 * site.extent);
   }
 
   template <class Gain>
   static constexpr Tuning start(const Site& site) {
     const i64 pieces = ceil_div(site.problem.n, 4);
     const int lanes = enough(pieces, 4, 32);
-    return {enough(ceil_div(site.extent * lanes, warp_size), 1, 4), lanes,
+    return {enough(ceil_div(site.extent * lanes, warp_size_at(site)), 1, 4), lanes,
             enough(ceil_div(pieces, lanes), 1, 8)};
   }
 };

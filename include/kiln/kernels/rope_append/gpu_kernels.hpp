@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "kernel_templates/gpu/attention/rope_append.cuh"
+#include "kiln/kernels/gpu_limits.hpp"
 #include "kiln/operations/rope_append_signature.hpp"
 #include "kiln/policy/kernel.hpp"
 
@@ -42,7 +43,7 @@ struct Rope : KernelPolicy<RopeAppendSignature, RopeTuning, DeviceKind::gpu> {
   static constexpr Plan plan(const Tuning& t, const Site& site) {
     const i64 blocks = ceil_div(rope::all_heads(site.problem), t.warps * t.heads);
     return Plan{}.then({.grid = {static_cast<u32>(site.extent), static_cast<u32>(blocks)},
-                        .block = {static_cast<u32>(t.warps * warp_size)}});
+                        .block = {static_cast<u32>(t.warps * warp_size_at(site))}});
   }
 };
 
