@@ -45,9 +45,9 @@ set_source_files_properties(formats/t4_writer.cpp PROPERTIES COMPILE_OPTIONS -O0
 # Without these, square roots and comparisons keep the model's loops from being vectorized.
 set_source_files_properties(search/gaussian_process.cpp PROPERTIES COMPILE_OPTIONS
                                                                    "-O3;-fno-math-errno;-fno-trapping-math")
-# Where tools/setup puts NVRTC on a machine that has none.
-set_source_files_properties(compile/nvrtc_library.cpp PROPERTIES COMPILE_DEFINITIONS
-                                                                 KILN_DEPS_DIR="${PROJECT_BINARY_DIR}/deps")
+# Where tools/setup puts NVRTC and HIP on a machine that lacks them.
+set_source_files_properties(compile/library.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                           KILN_DEPS_DIR="${PROJECT_BINARY_DIR}/deps")
 
 # The worker, and where the library looks for it.
 include(GNUInstallDirs)

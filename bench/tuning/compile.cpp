@@ -74,8 +74,8 @@ void check_agreement(const detail::Binary& ours, const Bytes& theirs, int stages
   const detail::Cubin own = detail::read_cubin(entries.image);
   const detail::Cubin other = detail::read_cubin(theirs);
   for (int stage = 0; stage < stages; ++stage) {
-    const detail::CubinKernel& a = own.kernels.at(entries.stage(stage));
-    const detail::CubinKernel& b = other.kernels.at(detail::entries_of(theirs).stage(stage));
+    const detail::KernelFigures& a = own.kernels.at(entries.stage(stage));
+    const detail::KernelFigures& b = other.kernels.at(detail::entries_of(theirs).stage(stage));
     if (a.parameter_bytes != b.parameter_bytes || a.max_threads != b.max_threads ||
         a.shared_bytes != b.shared_bytes)
       throw Error(ErrorKind::failed,

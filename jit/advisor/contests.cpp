@@ -22,7 +22,7 @@ DeviceLimits limits_of(const Hardware& hardware) {
       return limits_of_arch(hardware.target.empty() ? "native" : hardware.target);
     const int arch = std::max(hardware.arch.value_or(80), 75);
     try {
-      return limits_of_arch(fmt::format("sm_{}", arch));
+      return limits_of_arch(hardware.target.empty() ? fmt::format("sm_{}", arch) : hardware.target);
     } catch (const Error&) {
       return limits_of_arch(arch < 80 ? "sm_75" : "sm_80");
     }

@@ -130,7 +130,8 @@ Hardware hardware_of_info(const DeviceInfo& info, const DeviceLimits& limits) {
     hardware.zero_copy = true;
     hardware.target = info.target;
   } else {
-    hardware.arch = limits.arch;
+    if (limits.arch != 0) hardware.arch = limits.arch;
+    if (limits.arch == 0) hardware.target = info.target;
     if (const std::optional<Hardware> known = find_gpu(info.name)) hardware.name = known->name;
   }
   return hardware;

@@ -95,11 +95,11 @@ class Reader {
     if (id != registers_attribute && id != stack_attribute) return;
     const auto found = kernel_of_symbol_.find(read<std::uint32_t>(value, 0));
     if (found == kernel_of_symbol_.end()) return;
-    CubinKernel& kernel = *found->second;
+    KernelFigures& kernel = *found->second;
     (id == registers_attribute ? kernel.registers : kernel.stack_bytes) = read<std::uint32_t>(value, 4);
   }
 
-  void read_kernel(const std::string& name, CubinKernel& kernel) {
+  void read_kernel(const std::string& name, KernelFigures& kernel) {
     const Section* info = file_.find_section(".nv.info." + name);
     if (info == nullptr) refuse(name + " is not described");
     std::map<int, std::uint32_t> parameters;
@@ -120,7 +120,7 @@ class Reader {
   }
 
   elf::File file_;
-  std::map<std::size_t, CubinKernel*> kernel_of_symbol_;
+  std::map<std::size_t, KernelFigures*> kernel_of_symbol_;
   Cubin cubin_;
 };
 

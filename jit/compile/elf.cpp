@@ -24,7 +24,8 @@ void check_segments(std::string_view image, const Elf64_Ehdr& header) {
 }  // namespace
 
 void refuse(const std::string& why) {
-  throw Error(ErrorKind::bad_variant, "the binary is not a whole CUBIN or shared object: " + why);
+  throw Error(ErrorKind::bad_variant,
+              "the binary is not a whole CUBIN, code object or shared object: " + why);
 }
 
 std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
@@ -39,21 +40,23 @@ std::string_view name_at(std::string_view table, std::uint32_t offset) {
   return rest.substr(0, end);
 }
 
-std::string build_id_in(std::string_view notes) {
+std::string_view find_note(std::string_view notes, std::uint32_t type) {
   const auto padded = [](std::size_t bytes) { return (bytes + 3) / 4 * 4; };
   while (notes.size() >= sizeof(Elf64_Nhdr)) {
     const auto note = read<Elf64_Nhdr>(notes, 0);
     const std::size_t value = sizeof note + padded(note.n_namesz);
     const std::size_t next = value + padded(note.n_descsz);
     if (next > notes.size()) break;
-    if (note.n_type == NT_GNU_BUILD_ID) {
-      std::string id;
-      for (const unsigned char byte : notes.substr(value, note.n_descsz)) id += fmt::format("{:02x}", byte);
-      return id;
-    }
+    if (note.n_type == type) return notes.substr(value, note.n_descsz);
     notes.remove_prefix(next);
   }
   return {};
+}
+
+std::string build_id_in(std::string_view notes) {
+  std::string id;
+  for (const unsigned char byte : find_note(notes, NT_GNU_BUILD_ID)) id += fmt::format("{:02x}", byte);
+  return id;
 }
 
 File::File(std::string_view image) {

@@ -22,6 +22,8 @@ T read(std::string_view bytes, std::uint64_t offset) {
   return value;
 }
 
+// The value of the first of these notes that has this type; empty if there is none.
+std::string_view find_note(std::string_view notes, std::uint32_t type);
 // The GNU build id among these notes, in hexadecimal; empty if there is none.
 std::string build_id_in(std::string_view notes);
 

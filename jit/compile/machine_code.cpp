@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "jit/compile/batch.hpp"
+#include "jit/compile/code_object.hpp"
 #include "jit/compile/cubin.hpp"
 #include "jit/compile/elf.hpp"
 #include "jit/support/hash.hpp"
@@ -19,12 +20,31 @@ MachineCode of_cubin(const elf::File& file, const Entries& entries) {
   std::string text;
   std::uint64_t shared = 0;
   for (int stage = 0; cubin.kernels.contains(entries.stage(stage)); ++stage) {
-    const CubinKernel& kernel = cubin.kernels.at(entries.stage(stage));
+    const KernelFigures& kernel = cubin.kernels.at(entries.stage(stage));
     text += fmt::format("{},{},{};", kernel.registers, kernel.stack_bytes, kernel.shared_bytes);
     for (const char* kind : {".text.", ".nv.constant2."}) {
       if (const elf::Section* section = file.find_section(kind + entries.stage(stage)))
         text += section->bytes;
     }
+    shared = std::max(shared, kernel.shared_bytes);
+  }
+  return {hash_text(text), static_cast<std::int64_t>(shared)};
+}
+
+MachineCode of_code_object(const Entries& entries) {
+  const CodeObject object = read_code_object(entries.image);
+  std::string text = object.unnamed_constants;
+  for (const auto& [name, bytes] : object.variables) {
+    if (!name.starts_with("kiln_")) text += bytes;
+  }
+  for (const auto& [name, code] : object.code) {
+    if (!object.kernels.contains(name)) text += code;
+  }
+  std::uint64_t shared = 0;
+  for (int stage = 0; object.kernels.contains(entries.stage(stage)); ++stage) {
+    const KernelFigures& kernel = object.kernels.at(entries.stage(stage));
+    text += fmt::format("{},{},{};{}", kernel.registers, kernel.stack_bytes, kernel.shared_bytes,
+                        object.code.at(entries.stage(stage)));
     shared = std::max(shared, kernel.shared_bytes);
   }
   return {hash_text(text), static_cast<std::int64_t>(shared)};
@@ -50,6 +70,7 @@ MachineCode machine_code_of(std::span<const std::byte> binary) {
   const Entries entries = entries_of(binary);
   try {
     const elf::File file({reinterpret_cast<const char*>(entries.image.data()), entries.image.size()});
+    if (file.header.e_machine == EM_AMDGPU) return of_code_object(entries);
     return file.header.e_machine == EM_CUDA ? of_cubin(file, entries) : of_shared_object(file);
   } catch (const Error&) {
     return {};

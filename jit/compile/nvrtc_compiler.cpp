@@ -4,23 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <clocale>
-#include <future>
-#include <mutex>
-#include <system_error>
 #include <utility>
 #include <vector>
 
-#include "jit/compile/cubin.hpp"
 #include "jit/compile/nvrtc_library.hpp"
+#include "jit/compile/sm.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-constexpr std::size_t max_log_bytes = 4000;
 
 std::vector<std::string> options_for(const Nvrtc& nvrtc, const std::string& target) {
   std::vector<std::string> options = {"--gpu-architecture=" + target, "--std=c++20", "--no-source-include",
@@ -46,74 +38,6 @@ std::string objection_to(const Nvrtc& nvrtc, Sm target, int driver_version) {
   return {};
 }
 
-// One compilation. It owns all that it uses, because it may outlive the compiler that started it.
-class Job {
- public:
-  Job(Nvrtc nvrtc, std::vector<std::string> options, Clock::time_point deadline)
-      : nvrtc_(std::move(nvrtc)), options_(std::move(options)), deadline_(deadline) {}
-  Job(const Job&) = delete;
-  Job& operator=(const Job&) = delete;
-  ~Job() {
-    if (program_ != nullptr) nvrtc_.destroy(&program_);
-  }
-
-  Bytes run(const std::string& source) {
-    check(nvrtc_.create(&program_, source.c_str(), "variant.cu", 0, nullptr, nullptr));
-    if (nvrtc_.set_flow_callback != nullptr) check(nvrtc_.set_flow_callback(program_, is_late, &deadline_));
-    std::vector<const char*> options(options_.size());
-    std::ranges::transform(options_, options.begin(), [](const std::string& text) { return text.c_str(); });
-    check(nvrtc_.compile(program_, static_cast<int>(options.size()), options.data()));
-
-    std::size_t size = 0;
-    check(nvrtc_.cubin_size(program_, &size));
-    if (size == 0) throw Error(ErrorKind::bad_variant, "NVRTC succeeded but left no CUBIN" + log());
-    Bytes cubin(size);
-    check(nvrtc_.get_cubin(program_, reinterpret_cast<char*>(cubin.data())));
-    read_cubin(cubin);
-    return cubin;
-  }
-
- private:
-  static int is_late(void* deadline, void* /*reserved*/) {
-    return Clock::now() > *static_cast<const Clock::time_point*>(deadline) ? 1 : 0;
-  }
-
-  static ErrorKind kind_of(int status) {
-    if (status == Nvrtc::out_of_memory) return ErrorKind::out_of_memory;
-    if (status == Nvrtc::invalid_option || status == Nvrtc::builtins_failed) return ErrorKind::unavailable;
-    const bool source_at_fault = status == Nvrtc::compilation_failed || status == Nvrtc::internal_error;
-    return source_at_fault ? ErrorKind::bad_variant : ErrorKind::failed;
-  }
-
-  void check(int status) const {
-    if (status == 0) return;
-    throw Error(kind_of(status), fmt::format("NVRTC {} failed with {}{}", cuda_version_text(nvrtc_.version),
-                                             nvrtc_.error_string(status), log()));
-  }
-
-  [[nodiscard]] std::string log() const {
-    std::size_t size = 0;
-    if (program_ == nullptr || nvrtc_.log_size(program_, &size) != 0 || size <= 1) return {};
-    std::string text(size, '\0');
-    if (nvrtc_.get_log(program_, text.data()) != 0) return {};
-    text.resize(std::min(size - 1, max_log_bytes));
-    return ":\n" + text;
-  }
-
-  Nvrtc nvrtc_;
-  std::vector<std::string> options_;
-  Clock::time_point deadline_;
-  _nvrtcProgram* program_ = nullptr;
-};
-
-// NVRTC stops only when it next calls back. Until then its code must stay whole, so the process's exit waits.
-void abandon(std::future<Bytes> job) {
-  static std::mutex mutex;
-  static std::vector<std::future<Bytes>> jobs;
-  const std::scoped_lock lock(mutex);
-  jobs.push_back(std::move(job));
-}
-
 class NvrtcCompiler final : public Compiler {
  public:
   NvrtcCompiler(Nvrtc nvrtc, const NvrtcSettings& settings)
@@ -128,29 +52,9 @@ class NvrtcCompiler final : public Compiler {
 
   [[nodiscard]] int best_batch() const override { return 4; }
 
-  Bytes compile(const std::string& source) override {
-    const auto deadline = Clock::now() + limit_;
-    std::future<Bytes> job = start(source, deadline);
-    if (job.wait_until(deadline) == std::future_status::ready && Clock::now() <= deadline) return job.get();
-    abandon(std::move(job));
-    throw Error(ErrorKind::bad_variant, fmt::format("NVRTC took longer than the limit of {} s",
-                                                    std::chrono::duration<double>(limit_).count()));
-  }
+  Bytes compile(const std::string& source) override { return compile_with(nvrtc_, source, options_, limit_); }
 
  private:
-  // A thread of its own bounds the wait, and keeps the C locale, and any that NVRTC sets, from the caller.
-  [[nodiscard]] std::future<Bytes> start(const std::string& source, Clock::time_point deadline) const {
-    static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
-    try {
-      return std::async(std::launch::async, [nvrtc = nvrtc_, options = options_, source, deadline] {
-        uselocale(c_locale);
-        return Job(nvrtc, options, deadline).run(source);
-      });
-    } catch (const std::system_error& error) {
-      throw Error(ErrorKind::failed, fmt::format("cannot start a thread for NVRTC: {}", error.what()));
-    }
-  }
-
   Nvrtc nvrtc_;
   std::vector<std::string> options_;
   std::chrono::milliseconds limit_;

@@ -5,9 +5,6 @@
 #include <fmt/ranges.h>
 #include <link.h>
 
-#include <algorithm>
-#include <array>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -15,6 +12,7 @@
 #include <sstream>
 
 #include "jit/compile/elf.hpp"
+#include "jit/compile/library.hpp"
 #include "jit/support/hash.hpp"
 #include "kiln/error.hpp"
 
@@ -22,52 +20,6 @@ namespace kiln::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::array library_names = {"libnvrtc.so.13", "libnvrtc.so.12"};
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-// An empty folder stands for the loader's own path.
-std::vector<fs::path> default_folders() {
-  std::vector<fs::path> folders = {""};
-  for (const fs::path root : {variable("CUDA_HOME"), variable("CUDA_PATH"), std::string("/usr/local/cuda")}) {
-    if (!root.empty()) folders.insert(folders.end(), {root / "lib64", root / "lib"});
-  }
-  folders.emplace_back(KILN_DEPS_DIR "/lib");
-  std::error_code error;
-  const fs::path program = fs::read_symlink("/proc/self/exe", error).parent_path();
-  if (!error) folders.insert(folders.end(), {program / "deps/lib", program.parent_path() / "deps/lib"});
-  std::set<fs::path> seen;
-  std::erase_if(folders, [&](const fs::path& folder) { return !seen.insert(folder).second; });
-  return folders;
-}
-
-struct Search {
-  std::vector<fs::path> files;
-  std::string places;
-};
-
-Search plan_search() {
-  Search search;
-  const auto add_folder = [&](const fs::path& folder) {
-    for (const char* name : library_names) search.files.push_back(folder / name);
-  };
-  if (const std::string chosen = variable("KILN_NVRTC"); !chosen.empty()) {
-    std::error_code error;
-    const fs::path path = fs::absolute(chosen, error);
-    fs::is_directory(path, error) ? add_folder(path) : search.files.push_back(path);
-    search.places = chosen + ", which $KILN_NVRTC names";
-    return search;
-  }
-  for (const fs::path& folder : default_folders()) {
-    add_folder(folder);
-    search.places += folder.empty() ? "the loader's path" : ", " + folder.string();
-  }
-  return search;
-}
 
 const link_map& map_of(void* library) {
   link_map* map = nullptr;
@@ -100,8 +52,6 @@ std::string build_of(void* library) {
   return hash_text(contents.view());
 }
 
-void* open_library(const fs::path& file) { return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL); }
-
 // NVRTC opens this by name alone, which finds it in a folder of its own only if it is loaded already.
 void* open_builtins(const Nvrtc& nvrtc) {
   const std::string name = "libnvrtc-builtins.so." + cuda_version_text(nvrtc.version);
@@ -114,18 +64,14 @@ void* open_builtins(const Nvrtc& nvrtc) {
               "needs " + name + ", which is neither beside it nor on the loader's path");
 }
 
-template <class Function>
-void bind(void* library, const char* symbol, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, symbol));
-  if (function == nullptr) throw Error(ErrorKind::unavailable, fmt::format("has no {}", symbol));
-}
-
 Nvrtc bind_nvrtc(void* library) {
   Nvrtc nvrtc;
-  nvrtc.path = map_of(library).l_name;
-#define KILN_BIND(member, symbol, ...) bind(library, #symbol, nvrtc.member);
-  KILN_NVRTC_FUNCTIONS(KILN_BIND)
+  nvrtc.path = file_of(library);
+#define KILN_BIND(member, symbol, ...) bind_symbol(library, #symbol, nvrtc.member);
+  KILN_RTC_FUNCTIONS(KILN_BIND)
 #undef KILN_BIND
+  bind_symbol(library, "nvrtcGetNumSupportedArchs", nvrtc.count_archs);
+  bind_symbol(library, "nvrtcGetSupportedArchs", nvrtc.get_archs);
   nvrtc.set_flow_callback =
       reinterpret_cast<decltype(nvrtc.set_flow_callback)>(dlsym(library, "nvrtcSetFlowCallback"));
 
@@ -135,6 +81,8 @@ Nvrtc bind_nvrtc(void* library) {
   if (nvrtc.get_version(&major, &minor) != 0 || nvrtc.count_archs(&count) != 0 || count <= 0)
     throw Error(ErrorKind::unavailable, "does not answer; it may be the toolkit's stub");
   nvrtc.version = major * 1000 + minor * 10;
+  nvrtc.title = "NVRTC " + cuda_version_text(nvrtc.version);
+  nvrtc.product = "CUBIN";
   nvrtc.archs.resize(static_cast<std::size_t>(count));
   nvrtc.get_archs(nvrtc.archs.data());
   if (major < 12) throw Error(ErrorKind::unavailable, "is older than CUDA 12, the first with C++20");
@@ -149,7 +97,11 @@ std::string cuda_version_text(int version) {
 }
 
 Nvrtc find_nvrtc(const std::function<std::string(const Nvrtc&)>& objection, const std::string& purpose) {
-  const Search search = plan_search();
+  const LibraryHints hints{.names = {"libnvrtc.so.13", "libnvrtc.so.12"},
+                           .chooser = "KILN_NVRTC",
+                           .roots = {variable("CUDA_HOME"), variable("CUDA_PATH"), "/usr/local/cuda"},
+                           .installed = "lib"};
+  const LibrarySearch search = plan_search(hints);
   std::set<void*> seen;
   std::vector<std::string> objections;
   for (const fs::path& file : search.files) {
@@ -167,14 +119,14 @@ Nvrtc find_nvrtc(const std::function<std::string(const Nvrtc&)>& objection, cons
       objections.push_back(
           fmt::format("NVRTC {} ({}) {}", cuda_version_text(nvrtc.version), nvrtc.path, why));
     } catch (const Error& error) {
-      objections.push_back(fmt::format("{} {}", map_of(library).l_name, error.what()));
+      objections.push_back(fmt::format("{} {}", file_of(library), error.what()));
     }
   }
   if (objections.empty()) {
     throw Error(ErrorKind::unavailable,
                 fmt::format("cannot compile {}: NVRTC ({}) was not found in {}. Run tools/setup, set "
                             "$KILN_NVRTC to its folder, or use a prebuilt bundle",
-                            purpose, fmt::join(library_names, " or "), search.places));
+                            purpose, fmt::join(hints.names, " or "), search.places));
   }
   throw Error(ErrorKind::unavailable,
               fmt::format("cannot compile {}: {}. Set $KILN_NVRTC to the folder of an NVRTC that suits",

@@ -1,45 +1,18 @@
 // libnvrtc, opened at run time. kiln builds without nvrtc.h; a test holds these declarations against it.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <string>
-#include <type_traits>
 #include <vector>
 
-struct _nvrtcProgram;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming): NVRTC's name
+#include "jit/compile/rtc.hpp"
 
 namespace kiln::detail {
 
-// member, symbol, type
-#define KILN_NVRTC_FUNCTIONS(X)                                                                  \
-  X(get_version, nvrtcVersion, int(int*, int*))                                                  \
-  X(error_string, nvrtcGetErrorString, const char*(int))                                         \
-  X(count_archs, nvrtcGetNumSupportedArchs, int(int*))                                           \
-  X(get_archs, nvrtcGetSupportedArchs, int(int*))                                                \
-  X(create, nvrtcCreateProgram,                                                                  \
-    int(_nvrtcProgram**, const char*, const char*, int, const char* const*, const char* const*)) \
-  X(destroy, nvrtcDestroyProgram, int(_nvrtcProgram**))                                          \
-  X(compile, nvrtcCompileProgram, int(_nvrtcProgram*, int, const char* const*))                  \
-  X(log_size, nvrtcGetProgramLogSize, int(_nvrtcProgram*, std::size_t*))                         \
-  X(get_log, nvrtcGetProgramLog, int(_nvrtcProgram*, char*))                                     \
-  X(cubin_size, nvrtcGetCUBINSize, int(_nvrtcProgram*, std::size_t*))                            \
-  X(get_cubin, nvrtcGetCUBIN, int(_nvrtcProgram*, char*))
+struct Nvrtc : Rtc {
+  int (*count_archs)(int*) = nullptr;
+  int (*get_archs)(int*) = nullptr;
 
-// Its code stays loaded for the life of the process, so copies of this may go anywhere.
-struct Nvrtc {
-  static constexpr int out_of_memory = 1;
-  static constexpr int invalid_option = 5;
-  static constexpr int compilation_failed = 6;
-  static constexpr int builtins_failed = 7;
-  static constexpr int internal_error = 11;
-
-#define KILN_DECLARE(member, symbol, ...) std::add_pointer_t<__VA_ARGS__> member = nullptr;
-  KILN_NVRTC_FUNCTIONS(KILN_DECLARE)
-#undef KILN_DECLARE
-  int (*set_flow_callback)(_nvrtcProgram*, int (*)(void*, void*), void*) = nullptr;  // null before CUDA 12.8
-
-  std::string path;
   int version = 0;    // as the driver counts: 13000
   std::string build;  // tells apart two builds of one version
   std::vector<int> archs;

@@ -36,6 +36,7 @@ struct Backend {
 const Backend& cpu_backend();
 const Backend& cuda_backend();
 const Backend& emulator_backend();
+const Backend& rocm_backend();
 
 // GPUs first.
 const std::vector<const Backend*>& backends();

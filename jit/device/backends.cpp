@@ -19,7 +19,7 @@ std::string lower_case(std::string text) {
 }
 
 // Names that people may ask for, and that no back end of kiln's has.
-constexpr std::array unsupported = {"rocm", "hip", "oneapi", "sycl", "opencl", "vulkan", "metal", "tpu"};
+constexpr std::array unsupported = {"oneapi", "sycl", "opencl", "vulkan", "metal", "tpu"};
 
 [[noreturn]] void refuse_absent(const std::string& why) {
   std::vector<std::string> present;
@@ -31,16 +31,19 @@ constexpr std::array unsupported = {"rocm", "hip", "oneapi", "sycl", "opencl", "
 }  // namespace
 
 const std::vector<const Backend*>& backends() {
-  static const std::vector<const Backend*> all = {&cuda_backend(), &cpu_backend(), &emulator_backend()};
+  static const std::vector<const Backend*> all = {&cuda_backend(), &rocm_backend(), &cpu_backend(),
+                                                  &emulator_backend()};
   return all;
 }
 
 const Backend& find_backend(std::string_view name) {
+  if (name == "hip") return rocm_backend();
   std::vector<std::string> names;
   for (const Backend* backend : backends()) names.emplace_back(backend->name);
   names.insert(names.end(), unsupported.begin(), unsupported.end());
   const std::size_t index = match_name(name, names, "device");
-  if (index >= backends().size()) refuse_absent(fmt::format("kiln has no {} back end", names[index]));
+  if (index >= backends().size())
+    refuse_absent(fmt::format("kiln's {} back end is not built yet", names[index]));
   return *backends()[index];
 }
 
@@ -50,9 +53,10 @@ FoundTarget find_target(const std::string& arch) {
   }
   throw Error(
       ErrorKind::invalid_input,
-      fmt::format("unknown architecture '{}'; give a GPU's (sm_75 to sm_121), 'native' for this CPU, or an "
-                  "instruction set such as avx2",
-                  arch));
+      fmt::format(
+          "unknown architecture '{}'; give a GPU's (such as sm_90 or gfx942), 'native' for this CPU, or an "
+          "instruction set such as avx2",
+          arch));
 }
 
 std::shared_ptr<Device> open_device(const Options& options) {

@@ -19,7 +19,7 @@ constexpr double cost_of_a_place = 0.25;
 struct Rated {
   Candidate candidate;
   double handicap = 1;
-  std::vector<CubinKernel> figures = {};  // until it is built, those of the default that it is next to
+  std::vector<KernelFigures> figures = {};  // until it is built, those of the default that it is next to
   double cycles = 0;
   std::size_t changed_axis = 0;
 };

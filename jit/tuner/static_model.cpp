@@ -11,7 +11,6 @@ namespace kiln::detail {
 namespace {
 
 // Round figures for one multiprocessor of any recent NVIDIA GPU.
-constexpr double register_file = 65536;
 constexpr double schedulers = 4;
 constexpr double bytes_per_cycle = 12;
 constexpr double flops_per_cycle = 1024;
@@ -28,19 +27,23 @@ double warps_of(const Stage& stage, const DeviceLimits& limits) {
   return std::max(1.0, std::ceil(product(stage.block) / limits.warp_size));
 }
 
-// From the technical specifications in NVIDIA's CUDA Programming Guide.
-double most_warps(int arch) {
+// From the technical specifications in NVIDIA's CUDA Programming Guide. With no `arch`, from AMD's.
+double register_file(const DeviceLimits& limits) { return limits.arch == 0 ? 131072 : 65536; }
+
+double most_warps(const DeviceLimits& limits) {
+  const int arch = limits.arch;
+  if (arch == 0) return 2048.0 / limits.warp_size;
   if (arch == 75) return 32;
   return arch == 80 || arch == 90 || arch == 100 || arch == 103 ? 64 : 48;
 }
 
-double most_blocks(int arch) {
-  if (most_warps(arch) == 64) return 32;
-  return arch >= 89 ? 24 : 16;
+double most_blocks(const DeviceLimits& limits) {
+  if (limits.arch == 0 || most_warps(limits) == 64) return 32;
+  return limits.arch >= 89 ? 24 : 16;
 }
 
 // The share of the device's speed that a stage reaches.
-double efficiency(const Stage& stage, const CubinKernel& figures, const DeviceLimits& limits) {
+double efficiency(const Stage& stage, const KernelFigures& figures, const DeviceLimits& limits) {
   const double blocks = std::max(1.0, product(stage.grid));
   const double most_on_a_unit = std::ceil(blocks / limits.compute_units);
   const double balance = blocks / (most_on_a_unit * limits.compute_units);
@@ -55,13 +58,13 @@ double efficiency(const Stage& stage, const CubinKernel& figures, const DeviceLi
 
 }  // namespace
 
-std::vector<CubinKernel> stage_figures(std::span<const std::byte> binary, const Plan& plan) {
-  std::vector<CubinKernel> figures;
+std::vector<KernelFigures> stage_figures(std::span<const std::byte> binary, const Plan& plan) {
+  std::vector<KernelFigures> figures;
   try {
-    const Cubin cubin = read_cubin(binary);
+    const GpuBinary read = read_gpu_binary(binary);
     for (int stage = 0; stage < plan.count; ++stage) {
-      const auto found = cubin.kernels.find("kiln_stage" + std::to_string(stage));
-      if (found == cubin.kernels.end()) return {};
+      const auto found = read.kernels.find("kiln_stage" + std::to_string(stage));
+      if (found == read.kernels.end()) return {};
       figures.push_back(found->second);
     }
   } catch (const Error&) {
@@ -70,22 +73,22 @@ std::vector<CubinKernel> stage_figures(std::span<const std::byte> binary, const 
   return figures;
 }
 
-int resident_blocks(const Stage& stage, const CubinKernel& figures, const DeviceLimits& limits) {
+int resident_blocks(const Stage& stage, const KernelFigures& figures, const DeviceLimits& limits) {
   const double warps = warps_of(stage, limits);
   // A warp gets registers in units of 256, from one scheduler's file.
   const double of_a_warp = std::ceil(std::max(1U, figures.registers) * limits.warp_size / 256.0) * 256;
-  const double warps_by_registers = schedulers * std::floor(register_file / schedulers / of_a_warp);
+  const double warps_by_registers = schedulers * std::floor(register_file(limits) / schedulers / of_a_warp);
   const double reserved = limits.arch >= 80 ? 1024 : 0;
   const double shared = static_cast<double>(figures.shared_bytes + stage.shared_bytes) + reserved;
   return static_cast<int>(
-      std::min({most_blocks(limits.arch), most_warps(limits.arch) / warps, warps_by_registers / warps,
+      std::min({most_blocks(limits), most_warps(limits) / warps, warps_by_registers / warps,
                 (limits.max_shared_bytes + reserved) / std::max(1.0, shared)}));
 }
 
-double modelled_cycles(const Plan& plan, std::span<const CubinKernel> figures, const Cost& cost,
+double modelled_cycles(const Plan& plan, std::span<const KernelFigures> figures, const Cost& cost,
                        const DeviceLimits& limits) {
   if (figures.empty()) return 1;
-  const auto figures_of = [&](int stage) -> const CubinKernel& {
+  const auto figures_of = [&](int stage) -> const KernelFigures& {
     return figures[std::min<std::size_t>(stage, figures.size() - 1)];
   };
   double cycles = 0;

@@ -15,7 +15,7 @@
 namespace standin {
 namespace {
 
-using kiln::detail::CubinKernel;
+using kiln::detail::KernelFigures;
 
 struct Module : Object {
   kiln::detail::Cubin cubin;
@@ -26,7 +26,7 @@ struct Module : Object {
 struct Function : Object {
   const Module* module = nullptr;
   std::string name;
-  CubinKernel figures;
+  KernelFigures figures;
   std::optional<std::uint64_t> dynamic_shared_limit;
   std::shared_ptr<const Twin> twin;  // made at the first launch
 };
@@ -87,7 +87,7 @@ void execute(const Function& function, const kiln::Stage& stage, const std::vect
 
 void check_launch(const Function& function, const kiln::Stage& stage) {
   const auto& [grid, block, shared_bytes] = stage;
-  const CubinKernel& figures = function.figures;
+  const KernelFigures& figures = function.figures;
   const std::uint64_t threads = std::uint64_t{block.x} * block.y * block.z;
   require(std::min({grid.x, grid.y, grid.z}) > 0 && grid.x >> 31 == 0 && std::max(grid.y, grid.z) <= 65535,
           invalid_value);

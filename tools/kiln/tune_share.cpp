@@ -28,16 +28,24 @@ struct Assignment {
 
 bool is_gpu(const DeviceInfo& device) { return device.backend != "cpu" && device.backend != "emulator"; }
 
+// A scheduler may show each rank another GPU as its first, through a vendor's variable.
+std::string visible_devices() {
+  std::set<std::string_view> settings;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view setting = *entry;
+    if (setting.substr(0, setting.find('=')).ends_with("_VISIBLE_DEVICES")) settings.insert(setting);
+  }
+  std::string text;
+  for (const std::string_view setting : settings) text.append(" ").append(setting);
+  return text;
+}
+
 RankInfo introduce(const Tuner& tuner) {
   const DeviceInfo& device = tuner.device();
-  // A scheduler may show each rank another GPU as its first.
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   return {.command = "tune",
           .host = host_name(),
           .device = device.id,
-          .seat = is_gpu(device)
-                      ? fmt::format("{} {} {}", host_name(), device.id, visible != nullptr ? visible : "")
-                      : "",
+          .seat = is_gpu(device) ? fmt::format("{} {}{}", host_name(), device.id, visible_devices()) : "",
           .model = fmt::format("{} x {}, {}", device.name, tuner.limits().compute_units, device.target),
           .kind = tuner.limits().kind};
 }

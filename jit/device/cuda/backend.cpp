@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "jit/compile/nvrtc_compiler.hpp"
 #include "jit/compile/sm.hpp"
@@ -19,22 +18,9 @@ std::vector<DeviceInfo> list_gpus(bool /*measure*/) {
   return gpus;
 }
 
-int parse_ordinal(const std::string& selector) {
-  int ordinal = 0;
-  const char* end = selector.data() + selector.size();
-  const auto [stop, error] = std::from_chars(selector.data(), end, ordinal);
-  if (selector.empty() || (error == std::errc{} && stop == end && ordinal >= 0)) return ordinal;
-  throw Error(ErrorKind::invalid_input,
-              fmt::format("'cuda:{}' is no device; write a GPU's number, as in cuda:0", selector));
-}
-
 std::shared_ptr<Device> open_selected(const std::string& selector, const Options& /*options*/) {
-  const int ordinal = parse_ordinal(selector);
+  const int ordinal = cuda::ordinal_in("cuda", selector, [] { return cuda::count_gpus(cuda::driver()); });
   const cuda::Driver& api = cuda::driver();
-  if (const int count = cuda::count_gpus(api); ordinal >= count) {
-    throw Error(ErrorKind::unavailable,
-                fmt::format("there is no cuda:{}; the last GPU is cuda:{}", ordinal, count - 1));
-  }
   return cuda::open_gpu(api, cuda::detect_gpu(api, ordinal));
 }
 

@@ -5,11 +5,12 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <future>
 #include <limits>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
-#include "jit/compile/sm.hpp"
 #include "jit/device/cuda/context.hpp"
 #include "jit/device/cuda/events.hpp"
 #include "jit/device/cuda/module.hpp"
@@ -57,10 +58,7 @@ class CudaDevice final : public Device, public EventSource {
   [[nodiscard]] bool is_timed() const override { return true; }
   [[nodiscard]] bool is_asynchronous() const override { return true; }
 
-  [[nodiscard]] bool runs(const std::string& target) const override {
-    const std::optional<Sm> sm = Sm::parse(target);
-    return sm && sm->runs_on(gpu_.limits.arch);
-  }
+  [[nodiscard]] bool runs(const std::string& target) const override { return gpu_.runs(gpu_, target); }
 
   std::unique_ptr<Memory> allocate(std::size_t bytes) override {
     return std::make_unique<CudaMemory>(context_, bytes);
@@ -97,17 +95,11 @@ class CudaDevice final : public Device, public EventSource {
     api_->check(api_->stream_wait(launches_.get()), "finish a launch");
   }
 
-  // The events are nodes of one graph with the work, so no delay of the host's falls between them.
+  // Either way, no delay of the host's falls between the events.
   double time(const std::function<void(Stream)>& work) override {
     const std::scoped_lock lock(launching_);
     const Working working(*context_);
-    OwnedGraph graph(context_);
-    capture(work, graph);
-    Owned<CUgraphExec_st*, &Driver::executable_destroy> executable(context_);
-    api_->check(api_->graph_instantiate(executable.out(), graph.get(), 0), "build a graph to time");
-    api_->check(api_->graph_upload(executable.get(), launches_.get()), "upload a graph to time");
-    api_->check(api_->graph_launch(executable.get(), launches_.get()), "start a timed run");
-    api_->check(api_->stream_wait(launches_.get()), "finish a timed run");
+    api_->call_on_host != nullptr ? run_behind_gate(work) : run_as_graph(work);
     float milliseconds = 0;
     api_->check(api_->event_elapsed(&milliseconds, start_.get(), stop_.get()), "read the GPU's clock");
     return 1e3 * milliseconds;
@@ -138,7 +130,7 @@ class CudaDevice final : public Device, public EventSource {
 
   [[nodiscard]] std::string driver_file() const override {
     Dl_info found{};
-    return dladdr(reinterpret_cast<void*>(api_->init), &found) != 0 ? found.dli_fname : "";
+    return dladdr(reinterpret_cast<void*>(api_->device_count), &found) != 0 ? found.dli_fname : "";
   }
 
   // A copy reads and writes each byte once, and is large enough to pass through the cache several times.
@@ -170,6 +162,40 @@ class CudaDevice final : public Device, public EventSource {
     const Working working(*context_);
     api_->check(function(to, from, bytes, copies_.get()), doing);
     api_->check(api_->stream_wait(copies_.get()), doing);
+  }
+
+  // The stream stands still until all is queued. A queue that is full would never take it all, so the gate
+  // also opens by itself.
+  void run_behind_gate(const std::function<void(Stream)>& work) {
+    CUstream_st* stream = launches_.get();
+    try {
+      std::promise<void> queued;  // which opens the gate as it goes
+      auto gate = std::make_unique<std::future<void>>(queued.get_future());
+      const auto wait = [](void* data) {
+        const std::unique_ptr<std::future<void>> own(static_cast<std::future<void>*>(data));
+        own->wait_for(std::chrono::milliseconds(100));
+      };
+      api_->check(api_->call_on_host(stream, wait, gate.get()), "begin a timed run");
+      std::ignore = gate.release();
+      api_->check(api_->event_record(start_.get(), stream, 0), "start the GPU's clock");
+      work(stream);
+      api_->check(api_->event_record(stop_.get(), stream, 0), "stop the GPU's clock");
+    } catch (...) {
+      api_->stream_wait(stream);
+      throw;
+    }
+    api_->check(api_->stream_wait(stream), "finish a timed run");
+  }
+
+  // The events are nodes of one graph with the work.
+  void run_as_graph(const std::function<void(Stream)>& work) {
+    OwnedGraph graph(context_);
+    capture(work, graph);
+    Owned<CUgraphExec_st*, &Driver::executable_destroy> executable(context_);
+    api_->check(api_->graph_instantiate(executable.out(), graph.get(), 0), "build a graph to time");
+    api_->check(api_->graph_upload(executable.get(), launches_.get()), "upload a graph to time");
+    api_->check(api_->graph_launch(executable.get(), launches_.get()), "start a timed run");
+    api_->check(api_->stream_wait(launches_.get()), "finish a timed run");
   }
 
   void capture(const std::function<void(Stream)>& work, OwnedGraph& graph) {

@@ -1,4 +1,4 @@
-// One NVIDIA GPU, through the driver API.
+// One GPU, through the driver API or HIP's likeness of it.
 #pragma once
 
 #include <memory>

@@ -9,41 +9,12 @@ namespace kiln::detail::cuda {
 namespace {
 
 constexpr int oldest_version = 12000;
+constexpr int invalid_configuration = 9;  // HIP's status for some grids
 
 template <class Function>
 bool bind(void* library, const char* symbol, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, symbol));
   return function != nullptr;
-}
-
-Driver load_driver() {
-  // Plain libcuda.so is often absent, or the toolkit's stub.
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    throw Error(ErrorKind::unavailable,
-                fmt::format("NVIDIA's driver is not on the loader's path ({}). Install it, or in a container "
-                            "pass the GPU through",
-                            dlerror()));
-  }
-  const auto require = [&](const char* symbol, auto& function) {
-    if (bind(library, symbol, function)) return;
-    throw Error(
-        ErrorKind::unavailable,
-        fmt::format("libcuda.so.1 has no {}. Update NVIDIA's driver to one for CUDA 12 or later", symbol));
-  };
-  Driver api;
-#define KILN_BIND(member, symbol, ...) require(#symbol, api.member);
-  KILN_DRIVER_FUNCTIONS(KILN_BIND)
-#undef KILN_BIND
-  if (!bind(library, "cuEventElapsedTime_v2", api.event_elapsed))
-    require("cuEventElapsedTime", api.event_elapsed);
-  bind(library, "cuFuncLoad", api.function_load);
-  return api;
-}
-
-bool blames_arguments(int status) {
-  return status == invalid_value || status == out_of_resources || status == invalid_image ||
-         status == no_binary || status == invalid_source;
 }
 
 const char* advice_for(int status) {
@@ -74,6 +45,36 @@ const char* advice_for(int status) {
   }
 }
 
+Driver load_driver() {
+  // Plain libcuda.so is often absent, or the toolkit's stub.
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw Error(ErrorKind::unavailable,
+                fmt::format("NVIDIA's driver is not on the loader's path ({}). Install it, or in a container "
+                            "pass the GPU through",
+                            dlerror()));
+  }
+  const auto require = [&](const char* symbol, auto& function) {
+    if (bind(library, symbol, function)) return;
+    throw Error(
+        ErrorKind::unavailable,
+        fmt::format("libcuda.so.1 has no {}. Update NVIDIA's driver to one for CUDA 12 or later", symbol));
+  };
+  Driver api{.advice_for = advice_for};
+#define KILN_BIND(member, symbol, ...) require(#symbol, api.member);
+  KILN_DRIVER_FUNCTIONS(KILN_BIND)
+#undef KILN_BIND
+  if (!bind(library, "cuEventElapsedTime_v2", api.event_elapsed))
+    require("cuEventElapsedTime", api.event_elapsed);
+  bind(library, "cuFuncLoad", api.function_load);
+  return api;
+}
+
+bool blames_arguments(int status) {
+  return status == invalid_value || status == out_of_resources || status == invalid_image ||
+         status == no_binary || status == invalid_source || status == invalid_configuration;
+}
+
 }  // namespace
 
 int Driver::version() const {
@@ -84,7 +85,7 @@ int Driver::version() const {
 
 void Driver::fail(int status, const std::string& doing, ErrorKind kind) const {
   const char* name = nullptr;
-  if (error_name(status, &name) != 0 || name == nullptr) name = "CUDA error";
+  if (error_name(status, &name) != 0 || name == nullptr) name = "error";
   if (kind != ErrorKind::unavailable && !blames_arguments(status)) kind = ErrorKind::failed;
   if (status == out_of_memory) kind = ErrorKind::out_of_memory;
   throw Error(kind, fmt::format("cannot {}: {} ({}){}", doing, name, status, advice_for(status)));

@@ -1,4 +1,7 @@
 // libcuda, opened at run time. kiln builds without cuda.h; a test holds these declarations against it.
+//
+// HIP mirrors this interface, down to its statuses. So rocm/ fills in the same table, and has the contexts,
+// devices, modules and events of this folder.
 #pragma once
 
 #include <cstddef>
@@ -124,6 +127,10 @@ struct Driver {
 #undef KILN_DECLARE
   int (*event_elapsed)(float*, CUevent_st*, CUevent_st*) = nullptr;  // its symbol changed in CUDA 12.8
   int (*function_load)(CUfunc_st*) = nullptr;                        // null before CUDA 12.4
+  // HIP's only, where events inside a graph keep no time. The stream's later work waits for the function.
+  int (*call_on_host)(CUstream_st*, void (*)(void*), void*) = nullptr;
+  // What to do about a status, as a sentence after a full stop; or nothing.
+  const char* (*advice_for)(int status) = nullptr;
 
   // The newest CUDA that it supports: 13000.
   [[nodiscard]] int version() const;

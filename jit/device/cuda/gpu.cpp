@@ -1,23 +1,15 @@
 #include "jit/device/cuda/gpu.hpp"
 
-#include <array>
+#include <fmt/core.h>
 
-#include "jit/compile/sm.hpp"
+#include <array>
+#include <charconv>
+
+#include "jit/compile/cubin.hpp"
+#include "jit/compile/nvrtc_library.hpp"
 
 namespace kiln::detail::cuda {
 namespace {
-
-int required(const Driver& api, int device, int attribute) {
-  int value = 0;
-  api.check(api.device_attribute(&value, attribute, device), "read the GPU's properties");
-  return value;
-}
-
-// Zero where the driver has no answer, as for the memory clock of some GPUs that share the host's memory.
-double reported(const Driver& api, int device, int attribute) {
-  int value = 0;
-  return api.device_attribute(&value, attribute, device) == 0 ? value : 0;
-}
 
 DeviceLimits detect_limits(const Driver& api, int device) {
   return {.kind = DeviceKind::gpu,
@@ -28,18 +20,9 @@ DeviceLimits detect_limits(const Driver& api, int device) {
           .max_shared_bytes = required(api, device, attribute_shared_bytes)};
 }
 
-DeviceInfo detect_info(const Driver& api, int device, const DeviceLimits& limits) {
-  std::array<char, 256> name{};
-  std::size_t memory = 0;
-  api.check(api.device_name(name.data(), name.size() - 1, device), "read the GPU's name");
-  api.check(api.device_memory(&memory, device), "read the GPU's memory size");
-  DeviceInfo info{.backend = "cuda",
-                  .name = name.data(),
-                  .target = Sm{limits.arch}.name(),
-                  .compute_units = limits.compute_units,
-                  .memory_bytes = memory,
-                  .warp_size = limits.warp_size,
-                  .max_threads_per_block = limits.max_threads_per_block};
+DeviceInfo detect_info(const Driver& api, int device, const DeviceLimits& limits, int ordinal) {
+  DeviceInfo info = describe_gpu(api, device, limits, fmt::format("cuda:{}", ordinal));
+  info.target = Sm{limits.arch}.name();
 
   // Two transfers a clock, and two operations in a fused multiply-add.
   const double gbs =
@@ -53,21 +36,80 @@ DeviceInfo detect_info(const Driver& api, int device, const DeviceLimits& limits
   return info;
 }
 
+bool runs(const Gpu& gpu, const std::string& target) {
+  const std::optional<Sm> sm = Sm::parse(target);
+  return sm && sm->runs_on(gpu.limits.arch);
+}
+
+GpuBinary read_binary(const Gpu& gpu, std::span<const std::byte> image) {
+  Cubin cubin = read_cubin(image);
+  if (!cubin.target.runs_on(gpu.limits.arch)) {
+    throw Error(ErrorKind::bad_variant, fmt::format("the binary is for {}, and {} is {}", cubin.target.name(),
+                                                    gpu.info.name, gpu.info.target));
+  }
+  if (const int version = driver().version(); cubin.toolkit / 1000 > version / 1000) {
+    throw Error(ErrorKind::bad_variant,
+                fmt::format("the binary was built with CUDA {}, and the driver is for CUDA {}. Update the "
+                            "driver, or build it anew",
+                            cuda_version_text(cubin.toolkit), cuda_version_text(version)));
+  }
+  return cubin;
+}
+
 }  // namespace
+
+int required(const Driver& api, int device, int attribute) {
+  int value = 0;
+  api.check(api.device_attribute(&value, attribute, device), "read the GPU's properties");
+  return value;
+}
+
+double reported(const Driver& api, int device, int attribute) {
+  int value = 0;
+  return api.device_attribute(&value, attribute, device) == 0 ? value : 0;
+}
+
+DeviceInfo describe_gpu(const Driver& api, int device, const DeviceLimits& limits, const std::string& id) {
+  std::array<char, 256> name{};
+  std::size_t memory = 0;
+  api.check(api.device_name(name.data(), name.size() - 1, device), "read the GPU's name");
+  api.check(api.device_memory(&memory, device), "read the GPU's memory size");
+  return {.id = id,
+          .backend = id.substr(0, id.find(':')),
+          .name = name.data(),
+          .compute_units = limits.compute_units,
+          .memory_bytes = memory,
+          .warp_size = limits.warp_size,
+          .max_threads_per_block = limits.max_threads_per_block};
+}
+
+int ordinal_in(const std::string& backend, const std::string& selector, int (*count)()) {
+  int ordinal = 0;
+  const char* end = selector.data() + selector.size();
+  const auto [stop, error] = std::from_chars(selector.data(), end, ordinal);
+  if (!selector.empty() && (error != std::errc{} || stop != end || ordinal < 0)) {
+    throw Error(ErrorKind::invalid_input,
+                fmt::format("'{0}:{1}' is no device; write a GPU's number, as in {0}:0", backend, selector));
+  }
+  if (const int present = count(); ordinal >= present) {
+    throw Error(ErrorKind::unavailable,
+                fmt::format("there is no {0}:{1}; the last GPU is {0}:{2}", backend, ordinal, present - 1));
+  }
+  return ordinal;
+}
 
 int count_gpus(const Driver& api) {
   int count = 0;
   api.check(api.device_count(&count), "count the GPUs", ErrorKind::unavailable);
-  if (count <= 0) api.fail(no_device, "start CUDA", ErrorKind::unavailable);
+  if (count <= 0) api.fail(no_device, "find a GPU", ErrorKind::unavailable);
   return count;
 }
 
 Gpu detect_gpu(const Driver& api, int ordinal) {
-  Gpu gpu;
+  Gpu gpu{.runs = runs, .read_binary = read_binary};
   api.check(api.device_get(&gpu.handle, ordinal), "find the GPU", ErrorKind::unavailable);
   gpu.limits = detect_limits(api, gpu.handle);
-  gpu.info = detect_info(api, gpu.handle, gpu.limits);
-  gpu.info.id = "cuda:" + std::to_string(ordinal);
+  gpu.info = detect_info(api, gpu.handle, gpu.limits, ordinal);
   gpu.registers_per_block = required(api, gpu.handle, attribute_registers);
   return gpu;
 }

@@ -5,8 +5,6 @@
 #include <array>
 
 #include "jit/compile/batch.hpp"
-#include "jit/compile/cubin.hpp"
-#include "jit/compile/nvrtc_library.hpp"
 #include "kernel_templates/common/types.hpp"
 
 namespace kiln::detail::cuda {
@@ -18,20 +16,23 @@ template <class... Args>
 }
 
 // A warp gets registers in units of 256, from one of four equal files, so warps count in fours.
-i64 registers_of_block(const CubinKernel& kernel, i64 threads, int warp_size) {
+i64 registers_of_block(const KernelFigures& kernel, i64 threads, int warp_size) {
   return round_up(i64{kernel.registers} * warp_size, 256) * round_up(ceil_div(threads, warp_size), 4);
 }
 
-void check_stage(const std::string& name, const CubinKernel& kernel, const Stage& stage, const Gpu& gpu) {
+void check_stage(const std::string& name, const KernelFigures& kernel, const Stage& stage, const Gpu& gpu) {
   if (kernel.parameter_bytes.size() != 1)
     refuse("{} takes {} parameters, and a stage takes one", name, kernel.parameter_bytes.size());
+  if (static_cast<int>(kernel.warp_size) != gpu.limits.warp_size)
+    refuse("{} was built for warps of {} threads, and {} has {}", name, kernel.warp_size, gpu.info.name,
+           gpu.limits.warp_size);
   const u64 threads = u64{stage.block.x} * stage.block.y * stage.block.z;
   u64 max_threads = static_cast<u64>(gpu.limits.max_threads_per_block);
   if (kernel.max_threads != 0) max_threads = least(max_threads, kernel.max_threads);
   if (threads == 0 || threads > max_threads)
     refuse("{} has blocks of {} threads, and may have 1 to {}", name, threads, max_threads);
   const i64 registers = registers_of_block(kernel, static_cast<i64>(threads), gpu.limits.warp_size);
-  if (registers > gpu.registers_per_block) {
+  if (gpu.registers_per_block != 0 && registers > gpu.registers_per_block) {
     refuse("{} needs {} registers for a block, and {} gives {}", name, registers, gpu.info.name,
            gpu.registers_per_block);
   }
@@ -42,19 +43,11 @@ void check_stage(const std::string& name, const CubinKernel& kernel, const Stage
   }
 }
 
-void check_binary(const Entries& entries, const Plan& plan, const Gpu& gpu, int driver_version) {
-  const Cubin cubin = read_cubin(entries.image);
-  if (!cubin.target.runs_on(gpu.limits.arch))
-    refuse("the binary is for {}, and {} is {}", cubin.target.name(), gpu.info.name, gpu.info.target);
-  if (cubin.toolkit / 1000 > driver_version / 1000) {
-    refuse(
-        "the binary was built with CUDA {}, and the driver is for CUDA {}. Update the driver, or build it "
-        "anew",
-        cuda_version_text(cubin.toolkit), cuda_version_text(driver_version));
-  }
+void check_binary(const Entries& entries, const Plan& plan, const Gpu& gpu) {
+  const GpuBinary binary = gpu.read_binary(gpu, entries.image);
   for (int stage = 0; stage < plan.count; ++stage) {
-    const auto found = cubin.kernels.find(entries.stage(stage));
-    if (found == cubin.kernels.end()) refuse("the binary has no {}", entries.stage(stage));
+    const auto found = binary.kernels.find(entries.stage(stage));
+    if (found == binary.kernels.end()) refuse("the binary has no {}", entries.stage(stage));
     check_stage(found->first, found->second, plan.stages.at(stage), gpu);
   }
 }
@@ -112,7 +105,7 @@ class CudaModule final : public Module {
 std::unique_ptr<Module> load_module(const std::shared_ptr<const Context>& context, const Gpu& gpu,
                                     std::span<const std::byte> binary, const Plan& plan) {
   const Entries entries = entries_of(binary);
-  check_binary(entries, plan, gpu, context->api().version());
+  check_binary(entries, plan, gpu);
   return std::make_unique<CudaModule>(context, entries, plan);
 }
 

@@ -1,4 +1,4 @@
-// One variant's CUBIN, checked against the GPU and loaded into a context.
+// One variant's binary, checked against the GPU and loaded into a context.
 #pragma once
 
 #include <cstddef>

@@ -150,7 +150,7 @@ TEST_F(Nvrtc, CubinsGiveTheirFigures) {
     const Cubin cubin = read_cubin(compile(figures_source, target));
     EXPECT_EQ(cubin.target.name(), target);
     EXPECT_EQ(cubin.variables.at("kiln_origin"), std::string("text") + '\0');
-    const CubinKernel& first = cubin.kernels.at("kiln_stage0");
+    const KernelFigures& first = cubin.kernels.at("kiln_stage0");
     EXPECT_EQ(first.shared_bytes, 400);
     EXPECT_EQ(first.stack_bytes, 256);
     EXPECT_EQ(first.max_threads, 128);

@@ -43,7 +43,9 @@ constexpr bool agrees = std::is_same_v<Ours, typename Plain<Theirs>::Type>;
 
 KILN_DRIVER_FUNCTIONS(CHECK_DRIVER)
 KILN_DRIVER_CONSTANTS(CHECK_CONSTANT)
-KILN_NVRTC_FUNCTIONS(CHECK_NVRTC)
+KILN_RTC_FUNCTIONS(CHECK_NVRTC)
+CHECK_NVRTC(count_archs, nvrtcGetNumSupportedArchs)
+CHECK_NVRTC(get_archs, nvrtcGetSupportedArchs)
 static_assert(agrees<decltype(Driver::event_elapsed), decltype(cuEventElapsedTime)>);
 #if CUDA_VERSION >= 12080
 static_assert(agrees<decltype(Driver::function_load), decltype(cuFuncLoad)>);

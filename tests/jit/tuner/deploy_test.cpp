@@ -196,7 +196,7 @@ TEST(StaticModel, CountsResidentBlocksAsNvidiasCalculatorDoes) {
 }
 
 TEST(StaticModel, DislikesSpillsIdleMultiprocessorsAndLowOccupancy) {
-  const auto cycles = [](std::uint32_t blocks, const detail::CubinKernel& figures) {
+  const auto cycles = [](std::uint32_t blocks, const detail::KernelFigures& figures) {
     return detail::modelled_cycles(Plan{}.then({{blocks}, {128}}), {&figures, 1}, {1e8, 1e8},
                                    limits_of_arch("sm_80"));
   };
