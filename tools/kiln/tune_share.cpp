@@ -1,6 +1,7 @@
 #include "tools/kiln/tune_share.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
