@@ -13,6 +13,10 @@ onednn_release=3.13.4
 openblas_release=0.3.34
 # shellcheck disable=SC2034 # for the scripts that source this
 ops_peers=$peers/onednn-$onednn_release-openblas-$openblas_release
+# conda-forge's hipRTC and HIP runtime. build/deps/rocm is a link to it.
+hip_release=6.3.3
+# shellcheck disable=SC2034 # for the scripts that source this
+hip=$peers/hip-$hip_release
 export PATH="$PATH:$deps/bin"
 
 say() { printf '%s\n' "$*" >&2; }

@@ -155,7 +155,12 @@ const Fields& Workshop::provenance() {
 
 std::string Workshop::contract_hash(const Candidate& candidate, const std::string& target) const {
   // The architecture's limits, not the device's: a prebuilt binary has never seen the device.
-  DeviceLimits limits = backend_.find_target(target).value_or(target_).limits;
+  DeviceLimits limits = target_.limits;
+  try {
+    limits = backend_.find_target(target).value_or(target_).limits;
+  } catch (
+      const Error&) {  // NOLINT(bugprone-empty-catch): nothing is prebuilt for a GPU that kiln does not know
+  }
   limits.compute_units = 1;
   const Family& family = task_.families[candidate.family];
   std::string text = task_.contract + family.code(candidate.point);

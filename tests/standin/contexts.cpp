@@ -6,6 +6,7 @@
 #include <iostream>
 #include <utility>
 
+#include "jit/compile/gfx.hpp"
 #include "jit/compile/sm.hpp"
 #include "tests/standin/state.hpp"
 
@@ -64,9 +65,11 @@ Context& current() {
 int attribute(int which) {
   const auto arch = static_cast<int>(setting("ARCH", 80));
   const kiln::detail::SmFacts* facts = kiln::detail::find_sm(arch);
+  const std::string& gfx = state().gfx;
+  const int shared_kib = !gfx.empty() ? 64 : facts != nullptr ? facts->shared_kib : 48;
   const std::map<int, long> values = {
       {attribute_threads, 1024},
-      {attribute_warp_size, 32},
+      {attribute_warp_size, gfx.empty() ? 32 : kiln::detail::wave_size_of(gfx)},
       {attribute_registers, setting("REGISTERS", 65536)},
       {attribute_clock_khz, setting("CLOCK_KHZ", 0)},
       {attribute_memory_khz, setting("CLOCK_KHZ", 0)},
@@ -75,7 +78,7 @@ int attribute(int which) {
       {attribute_l2_bytes, 1 << 20},
       {attribute_major, arch / 10},
       {attribute_minor, arch % 10},
-      {attribute_shared_bytes, (facts != nullptr ? facts->shared_kib : 48) << 10}};
+      {attribute_shared_bytes, shared_kib << 10}};
   require(values.contains(which), invalid_value);
   return static_cast<int>(values.at(which));
 }

@@ -4,10 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <iostream>
 #include <sstream>
 
+#include "jit/compile/code_object.hpp"
+#include "jit/compile/cubin.hpp"
 #include "jit/support/hash.hpp"
 #include "tests/standin/state.hpp"
 #include "tests/standin/twin.hpp"
@@ -18,7 +21,7 @@ namespace {
 using kiln::detail::KernelFigures;
 
 struct Module : Object {
-  kiln::detail::Cubin cubin;
+  kiln::detail::GpuBinary binary;
   std::string hash;
   std::vector<Object*> functions;
 };
@@ -38,6 +41,22 @@ std::string_view whole_image(const void* image) {
   std::memcpy(&header, image, sizeof header);
   return {static_cast<const char*>(image), std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
                                                     header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr))};
+}
+
+kiln::detail::GpuBinary accepted(std::span<const std::byte> image) {
+  try {
+    if (!state().gfx.empty()) {
+      kiln::detail::CodeObject object = kiln::detail::read_code_object(image);
+      require(object.target == state().gfx, no_binary);
+      return object;
+    }
+    kiln::detail::Cubin cubin = kiln::detail::read_cubin(image);
+    require(cubin.target.runs_on(attribute(attribute_major) * 10 + attribute(attribute_minor)), no_binary);
+    require(cubin.toolkit / 1000 <= setting("DRIVER", 13000) / 1000, invalid_image);
+    return cubin;
+  } catch (const kiln::Error&) {
+    throw Refusal{invalid_image};
+  }
 }
 
 bool is_named_by(const char* variable, const Twin& twin) {
@@ -69,13 +88,14 @@ void execute(const Function& function, const kiln::Stage& stage, const std::vect
              bool timed) {
   const Twin& twin = *function.twin;
   if (!function.alive || is_named_by("FAULT", twin) || has_stray_pointer(*function.owner, twin, call)) {
+    if (!state().gfx.empty()) std::abort();  // as AMD's runtime does
     state().sticky = illegal_address;
     return;
   }
   while (is_named_by("HANG", twin)) std::this_thread::yield();
   if (twin.is_last) state().clock_us += scripted_us(twin);
   if (timed || (twin.is_last && is_named_by("WRONG", twin))) return;
-  kiln::DeviceLimits limits = kiln::detail::emulator_limits();
+  kiln::DeviceLimits limits = kiln::detail::emulator_limits(attribute(attribute_warp_size));
   limits.max_shared_bytes = attribute(attribute_shared_bytes);
   try {
     twin.kernel.run(stage, call.data(), limits);
@@ -93,6 +113,14 @@ void check_launch(const Function& function, const kiln::Stage& stage) {
           invalid_value);
   require(threads > 0 && threads <= (figures.max_threads != 0 ? figures.max_threads : 1024) && block.z <= 64,
           invalid_value);
+  if (!state().gfx.empty()) {
+    // AMD's grids count threads, in 32 bits.
+    require(std::uint64_t{grid.x} * block.x >> 32 == 0, invalid_value);
+    require(
+        shared_bytes + figures.shared_bytes <= static_cast<std::uint64_t>(attribute(attribute_shared_bytes)),
+        invalid_value);
+    return;
+  }
   require(shared_bytes <= function.dynamic_shared_limit.value_or((48 << 10) - figures.shared_bytes),
           invalid_value);
   require(threads * figures.registers <= static_cast<std::uint64_t>(attribute(attribute_registers)),
@@ -106,16 +134,9 @@ STANDIN_API cuModuleLoadData(CUmod_st** out, const void* image) {
     Context& context = current();
     unsafe_call();
     const std::string_view bytes = whole_image(image);
-    kiln::detail::Cubin cubin;
-    try {
-      cubin = kiln::detail::read_cubin(std::as_bytes(std::span(bytes)));
-    } catch (const kiln::Error&) {
-      throw Refusal{invalid_image};
-    }
-    require(cubin.target.runs_on(attribute(attribute_major) * 10 + attribute(attribute_minor)), no_binary);
-    require(cubin.toolkit / 1000 <= setting("DRIVER", 13000) / 1000, invalid_image);
+    kiln::detail::GpuBinary binary = accepted(std::as_bytes(std::span(bytes)));
     auto& module = create<Module>(&context);
-    module.cubin = std::move(cubin);
+    module.binary = std::move(binary);
     module.hash = kiln::detail::hash_text(bytes);
     give(out, module);
   });
@@ -134,11 +155,11 @@ STANDIN_API cuModuleUnload(CUmod_st* handle) {
 STANDIN_API cuModuleGetFunction(CUfunc_st** out, CUmod_st* handle, const char* name) {
   return serve(__func__, [&] {
     auto& module = find_own<Module>(handle);
-    require(module.cubin.kernels.contains(name), not_found);
+    require(module.binary.kernels.contains(name), not_found);
     auto& function = create<Function>(module.owner);
     function.module = &module;
     function.name = name;
-    function.figures = module.cubin.kernels.at(name);
+    function.figures = module.binary.kernels.at(name);
     module.functions.push_back(&function);
     give(out, function);
   });
@@ -166,8 +187,8 @@ STANDIN_API cuLaunchKernel(CUfunc_st* handle, unsigned grid_x, unsigned grid_y, 
     check_launch(function, stage);
     if (!function.twin)
       function.twin =
-          std::make_shared<Twin>(make_twin(function.module->cubin, function.name, function.module->hash));
-    // The host's compiler and NVIDIA's must agree on the size of the call.
+          std::make_shared<Twin>(make_twin(function.module->binary, function.name, function.module->hash));
+    // The host's compiler and the GPU's must agree on the size of the call.
     const auto bytes = static_cast<std::uint32_t>(function.twin->kernel.call_bytes());
     require(
         parameters != nullptr && extra == nullptr && function.figures.parameter_bytes == std::vector{bytes},

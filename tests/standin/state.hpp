@@ -1,5 +1,6 @@
 // A strict stand-in for libcuda.so.1. It refuses what the driver's documentation forbids, runs each kernel's
 // emulated twin, and holds work back until something waits for it. docs/cuda.md lists its settings.
+// hip.cpp makes one for libamdhip64.so.6 out of it.
 #pragma once
 
 #include <cstddef>
@@ -37,7 +38,8 @@ inline void require(bool condition, int status) {
 std::string setting(const std::string& name);
 long setting(const std::string& name, long otherwise);
 
-// One piece of a stream's work. `timed` is set within a graph that records events.
+// One piece of a stream's work. `timed` is set within a graph that records events, and behind a host
+// function.
 using Work = std::function<void(bool timed)>;
 
 struct Graph {
@@ -65,6 +67,7 @@ struct Object {
 
 struct Stream : Object {
   bool blocking = true;
+  bool timed = false;  // from a host function on, until the next wait
   std::optional<Capture> capture;
 };
 
@@ -83,6 +86,7 @@ struct Allocation {
 struct State {
   std::recursive_mutex mutex;
   bool initialized = false;
+  std::string gfx;  // the architecture, if this stands in for HIP
   int sticky = 0;
   double clock_us = 0;
   std::map<const void*, std::unique_ptr<Object>> objects;

@@ -69,12 +69,15 @@ void enqueue(Stream& stream, Work work) {
   if (stream.capture) {
     require(!stream.capture->spoiled, capture_invalidated);
     stream.capture->graph.nodes.push_back(std::move(work));
+  } else if (stream.timed) {
+    stream.owner->queue.emplace_back(&stream, [work = std::move(work)](bool) { work(true); });
   } else {
     stream.owner->queue.emplace_back(&stream, std::move(work));
   }
 }
 
 void wait_for(Stream& stream) {
+  stream.timed = false;
   drain(*stream.owner,
         [&](const Stream& other) { return &other == &stream || (other.blocking && stream.blocking); });
 }

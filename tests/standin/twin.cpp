@@ -24,7 +24,7 @@ struct Identity {
 };
 
 // nvcc's entry is run_stage<type, stage>, so its name says what it is.
-Identity identify_instantiated(const Cubin& cubin, const std::string& entry) {
+Identity identify_instantiated(const GpuBinary& binary, const std::string& entry) {
   const std::unique_ptr<char, decltype(&std::free)> name(
       abi::__cxa_demangle(entry.c_str(), nullptr, nullptr, nullptr), std::free);
   const std::regex pattern(R"(run_stage<(.*), (\d)>\()");
@@ -33,24 +33,24 @@ Identity identify_instantiated(const Cubin& cubin, const std::string& entry) {
     throw std::runtime_error(entry + " has no twin");
   const std::string variant = entry.substr(0, entry.rfind("ELi"));
   int stages = 0;
-  for (const auto& [other, kernel] : cubin.kernels) stages += other.starts_with(variant + "ELi") ? 1 : 0;
+  for (const auto& [other, kernel] : binary.kernels) stages += other.starts_with(variant + "ELi") ? 1 : 0;
   return {fmt::format("#include \"kiln/kernels/matmul/gpu_kernels.hpp\"\n#include \"kiln/variant.hpp\"\n"
                       "#include \"kiln/quants.hpp\"\nusing KilnCode = {}::Code;\n",
                       match.str(1)),
           std::stoi(match.str(2)), stages};
 }
 
-Identity identify(const Cubin& cubin, const std::string& entry) {
+Identity identify(const GpuBinary& binary, const std::string& entry) {
   const std::string prefix = entry.substr(0, entry.rfind("stage"));  // each part of a batch has its own
-  const auto origin = cubin.variables.find(prefix + "origin");
-  if (origin == cubin.variables.end()) return identify_instantiated(cubin, entry);
+  const auto origin = binary.variables.find(prefix + "origin");
+  if (origin == binary.variables.end()) return identify_instantiated(binary, entry);
   int stages = 0;
-  while (cubin.kernels.contains(prefix + "stage" + std::to_string(stages))) ++stages;
+  while (binary.kernels.contains(prefix + "stage" + std::to_string(stages))) ++stages;
   return {origin->second.substr(0, origin->second.find('\0')), entry.back() - '0', stages};
 }
 
 // Twins are kept between runs, since each takes a second to compile.
-kiln::Bytes build(const Identity& identity, const std::string& image_hash) {
+kiln::Bytes build(const Identity& identity, const std::string& image_hash, int warp_size) {
   std::string source = "#include \"kernel_templates/gpu/entry.cuh\"\n" + identity.origin;
   for (int stage = 0; stage < identity.stages; ++stage)
     source += fmt::format("KILN_EXPORT_STAGE(KilnCode, {})\n", stage);
@@ -63,7 +63,7 @@ kiln::Bytes build(const Identity& identity, const std::string& image_hash) {
 
   static Store store(KILN_TWINS_DIR, [](const std::string& /*warning*/) {});
   if (auto binary = store.find_binary(key)) return *binary;
-  std::vector<std::string> flags = emulator_flags();
+  std::vector<std::string> flags = emulator_flags(warp_size);
   flags.insert(flags.end(), {"-O1", "-I" KILN_SOURCE_DIR, "-I" KILN_SOURCE_DIR "/include"});
   kiln::Bytes binary = make_host_compiler(flags)->compile(source);
   store.put_binary(key, binary);
@@ -72,9 +72,10 @@ kiln::Bytes build(const Identity& identity, const std::string& image_hash) {
 
 }  // namespace
 
-Twin make_twin(const Cubin& cubin, const std::string& entry, const std::string& image_hash) {
-  const Identity identity = identify(cubin, entry);
-  const auto object = std::make_shared<SharedObject>(build(identity, image_hash));
+Twin make_twin(const GpuBinary& binary, const std::string& entry, const std::string& image_hash) {
+  const Identity identity = identify(binary, entry);
+  const auto object = std::make_shared<SharedObject>(
+      build(identity, image_hash, static_cast<int>(binary.kernels.at(entry).warp_size)));
   return {identity.origin, object, EmulatedKernel(*object, fmt::format("kiln_stage{}", identity.stage)),
           identity.stage + 1 == identity.stages,
           *static_cast<const std::size_t*>(object->symbol("kiln_argument_bytes"))};

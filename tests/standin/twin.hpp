@@ -1,10 +1,10 @@
-// A CUBIN's entry, built again from its source for the emulator.
+// A GPU binary's entry, built again from its source for the emulator.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "jit/compile/cubin.hpp"
+#include "jit/compile/gpu_binary.hpp"
 #include "jit/device/emulator/emulator.hpp"
 
 namespace standin {
@@ -19,6 +19,7 @@ struct Twin {
 
 // `entry` is one of the JIT's, or of kiln::launch under nvcc. `image_hash` stands for the text it was built
 // from.
-Twin make_twin(const kiln::detail::Cubin& cubin, const std::string& entry, const std::string& image_hash);
+Twin make_twin(const kiln::detail::GpuBinary& binary, const std::string& entry,
+               const std::string& image_hash);
 
 }  // namespace standin

@@ -12,7 +12,6 @@ namespace kiln::detail::rocm {
 // The members of cuda::Driver that HIP has under another name: member, symbol.
 #define KILN_HIP_FUNCTIONS(X)                                  \
   X(init, hipInit)                                             \
-  X(get_version, hipRuntimeGetVersion)                         \
   X(device_count, hipGetDeviceCount)                           \
   X(device_get, hipDeviceGet)                                  \
   X(device_name, hipDeviceGetName)                             \
@@ -53,7 +52,27 @@ struct alignas(8) Properties {
   X(event_record, hipEventRecord, int(CUevent_st*, CUstream_st*)) \
   X(properties, hipGetDevicePropertiesR0600, int(kiln::detail::rocm::Properties*, int))
 
-// Those that differ from CUDA's: ours, HIP's, value.
+// The statuses that kiln tells apart, which have CUDA's values: ours, HIP's.
+#define KILN_HIP_STATUSES(X)                        \
+  X(invalid_value, hipErrorInvalidValue)            \
+  X(out_of_memory, hipErrorOutOfMemory)             \
+  X(not_initialized, hipErrorNotInitialized)        \
+  X(no_device, hipErrorNoDevice)                    \
+  X(invalid_image, hipErrorInvalidImage)            \
+  X(invalid_context, hipErrorInvalidContext)        \
+  X(no_binary, hipErrorNoBinaryForGpu)              \
+  X(invalid_source, hipErrorInvalidSource)          \
+  X(invalid_handle, hipErrorInvalidHandle)          \
+  X(not_ready, hipErrorNotReady)                    \
+  X(illegal_address, hipErrorIllegalAddress)        \
+  X(out_of_resources, hipErrorLaunchOutOfResources) \
+  X(launch_timeout, hipErrorLaunchTimeOut)          \
+  X(context_destroyed, hipErrorContextIsDestroyed)  \
+  X(failed_assert, hipErrorAssert)                  \
+  X(launch_failed, hipErrorLaunchFailure)           \
+  X(capture_implicit, hipErrorStreamCaptureImplicit)
+
+// Constants that CUDA lacks, or has with another value: ours, HIP's, value.
 #define KILN_HIP_CONSTANTS(X)                                              \
   X(no_driver, hipErrorInsufficientDriver, 35)                             \
   X(no_such_device, hipErrorInvalidDevice, 101)                            \

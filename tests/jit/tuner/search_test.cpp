@@ -272,7 +272,7 @@ TEST(Shapes, AreListsOrNamedFields) {
 
 TEST(Platform, AnAbsentBackEndNamesThoseThatAreThere) {
   EXPECT_EQ(Tuner({.device = "CPU", .cache = ""}).device().backend, "cpu");
-  for (const char* absent : {"ROCm", "oneAPI", "Vulkan", "Metal", "TPU", "CUDA:99"}) {
+  for (const char* absent : {"ROCm:99", "oneAPI", "Vulkan", "Metal", "TPU", "CUDA:99"}) {
     EXPECT_THAT([&] { Tuner({.device = absent}); }, Refuses(ErrorKind::unavailable, "cpu, emulator"))
         << absent;
   }
