@@ -80,6 +80,11 @@ struct SourceResult : Result {
 // variants and times none. Throws invalid_input for a wrong description, and `failed` if no variant works.
 SourceResult tune(Tuner& tuner, const SourceKernel& kernel);
 
+// Launches one variant once, and gives each argument's bytes afterwards. Nothing is compared, and the values
+// need not be among the parameters'. Throws bad_variant if it does not compile, crashes or writes outside an
+// array.
+std::vector<Bytes> run(Tuner& tuner, const SourceKernel& kernel, const Configuration& configuration);
+
 // For Tuner::verify, Tuner::explain and prebuild.
 Task make_task(const SourceKernel& kernel);
 

@@ -9,6 +9,7 @@
 #include "jit/compile/source.hpp"
 #include "jit/formats/invalidity.hpp"
 #include "jit/formats/text.hpp"
+#include "jit/measure/guarded.hpp"
 #include "jit/source/arguments.hpp"
 #include "jit/source/variants.hpp"
 #include "jit/support/hash.hpp"
@@ -130,6 +131,15 @@ Task task_of(const SourceKernel& kernel, const std::shared_ptr<const detail::Var
           .has_reference = has_reference};
 }
 
+void check_device(const Tuner& tuner, const SourceKernel& kernel) {
+  const char* home = kernel.language == Language::c ? "a C function runs on the device cpu"
+                     : kernel.language == Language::cuda
+                         ? "CUDA runs on a GPU, or to check it on the device emulator"
+                         : "OpenCL C runs on an OpenCL device";
+  require((kernel.language == Language::c) == (tuner.limits().kind == DeviceKind::cpu), kernel,
+          fmt::format("{}, and not on {}", home, tuner.device().id));
+}
+
 }  // namespace
 
 Task make_task(const SourceKernel& kernel) {
@@ -139,13 +149,7 @@ Task make_task(const SourceKernel& kernel) {
 SourceResult tune(Tuner& tuner, const SourceKernel& kernel) {
   const auto variants = std::make_shared<const detail::Variants>(kernel);
   const Task task = task_of(kernel, variants);
-  const char* home = kernel.language == Language::c ? "a C function runs on the device cpu"
-                     : kernel.language == Language::cuda
-                         ? "CUDA runs on a GPU, or to check it on the device emulator"
-                         : "OpenCL C runs on an OpenCL device";
-  require(task.families.front().runs_on == tuner.limits().kind, kernel,
-          fmt::format("{}, and not on {}", home, tuner.device().id));
-
+  check_device(tuner, kernel);
   detail::Engine& engine = detail::engine_of(tuner);
   const auto lock = engine.lock();
   engine.device()->check_ready();
@@ -166,6 +170,42 @@ SourceResult tune(Tuner& tuner, const SourceKernel& kernel) {
     }
   }
   return result;
+}
+
+std::vector<Bytes> run(Tuner& tuner, const SourceKernel& kernel, const Configuration& configuration) {
+  check_device(tuner, kernel);
+  require(configuration.size() == kernel.parameters.size(), kernel, "it needs one value for each parameter");
+  SourceKernel one = kernel;
+  for (std::size_t i = 0; i < configuration.size(); ++i) one.parameters[i].values = {configuration[i]};
+  for (Argument& argument : one.arguments) {
+    if (argument.use == Use::scalar || argument.use == Use::local) continue;
+    argument = {argument.name, Use::scratch, argument.type, argument.data,
+                detail::checked_bytes(argument) / bytes_of(argument.type)};
+  }
+  Task task = make_task(one);
+  task.has_reference = true;
+
+  detail::Engine& engine = detail::engine_of(tuner);
+  const auto lock = engine.lock();
+  detail::Device& device = *engine.device();
+  device.check_ready();
+  detail::Workshop workshop = engine.workshop(task);
+  const detail::Space space = workshop.space(1);
+  const Candidate only = require_defaults(task, space).front();
+  engine.build(workshop, {&only, 1});
+  const detail::Runnable variant = engine.load_built(workshop, space, only);
+  engine.make_rig(workshop, 1, false)->check(variant);  // in a worker, so that a crash costs only that
+
+  Case staged = std::move(task.workload(1, 0).cases.front());
+  std::vector<detail::GuardedArray> arrays;
+  for (const Output& output : staged.outputs) arrays.emplace_back(device, output.array).point(staged.call);
+  const detail::Module& module = *module_of(device, variant);
+  device.run([&](Stream stream) { module.launch(variant.plan(1), staged.call.data(), stream); });
+  std::vector<Bytes> after;
+  auto next = arrays.begin();
+  for (const Argument& argument : one.arguments)
+    after.push_back(argument.use == Use::scratch ? (next++)->read() : argument.data);
+  return after;
 }
 
 }  // namespace kiln
