@@ -5,6 +5,12 @@ foreach(name jit prebuilt decoder_layer)
   list(APPEND examples ${name})
 endforeach()
 
+foreach(name own_kernel own_quant)
+  add_executable(example_${name} ${name}/main.cpp)
+  target_link_libraries(example_${name} PRIVATE kiln::kiln)
+  list(APPEND examples ${name})
+endforeach()
+
 add_executable(example_fixed_cpu fixed_cpu.cpp)
 target_link_libraries(example_fixed_cpu PRIVATE kiln::headers)
 list(APPEND examples fixed_cpu)

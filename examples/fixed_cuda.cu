@@ -2,6 +2,7 @@
 #include <kiln/kernels/matmul/dp4a.hpp>
 #include <kiln/launch.hpp>
 
+#include "cuda_memory.cuh"
 #include "sample.hpp"
 
 constexpr kiln::MatMulProblem problem{.n = Sample::n, .k = Sample::k};
@@ -10,18 +11,6 @@ using AnyShape = kiln::Variant<kiln::gpu::Dp4a, kiln::Q4K, kiln::gpu::Dp4aTuning
 // With n and k as constants, and weights staged through shared memory.
 using OneShape =
     kiln::Variant<kiln::gpu::Dp4a, kiln::Q4K, kiln::gpu::Dp4aTuning{.buffers = 2}, kiln::Fixed<problem>>;
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-template <class T>
-void* upload(const std::vector<T>& values) {
-  void* data = nullptr;
-  check(cudaMalloc(&data, size_in_bytes(values)));
-  check(cudaMemcpy(data, values.data(), size_in_bytes(values), cudaMemcpyHostToDevice));
-  return data;
-}
 
 template <class Variant>
 void run() {

@@ -22,9 +22,10 @@ struct Overhead {
   std::function<Figure()> measure;
 };
 
-// Both keep their tuning caches in `folder`.
+// All keep their tuning caches in `folder`.
 std::vector<Overhead> launch_cases(const Settings& settings, const std::string& folder);
 std::vector<Overhead> prepare_cases(const std::string& folder);
+std::vector<Overhead> export_cases(const std::string& folder);
 
 // `kiln_launch --time-prepare CACHE MODE BATCH` prints the microseconds of a new process's first prepare.
 inline constexpr const char* prepare_flag = "--time-prepare";

@@ -16,19 +16,20 @@ std::string run_cases(const Settings& settings) {
   const detail::ScratchFolder folder;
   std::vector<Overhead> cases = launch_cases(settings, folder.path());
   std::ranges::move(prepare_cases(folder.path()), std::back_inserter(cases));
+  std::ranges::move(export_cases(folder.path()), std::back_inserter(cases));
   std::erase_if(cases, [&](const Overhead& each) { return !has_words(each.name, settings.filter); });
   if (cases.empty()) refuse_filter(settings);
 
   std::string names;
   std::string table =
-      fmt::format("{:<28} {:>10} {:>10} {:>12}  {}\n", "case", "kiln µs", "target µs", "peer µs", "peer");
+      fmt::format("{:<36} {:>10} {:>10} {:>12}  {}\n", "case", "kiln µs", "target µs", "peer µs", "peer");
   auto list = nlohmann::ordered_json::array();
   for (const auto& [name, measure] : cases) {
     names += name + "\n";
     if (settings.list) continue;
     std::cerr << fmt::format("[{}/{}] {}\n", list.size() + 1, cases.size(), name);
     const Figure figure = measure();
-    table += fmt::format("{:<28} {:10.3f} {:10.3f} {:12.3f}  {}\n", name, figure.ours_us, figure.target_us,
+    table += fmt::format("{:<36} {:10.3f} {:10.3f} {:12.3f}  {}\n", name, figure.ours_us, figure.target_us,
                          figure.peer_us, figure.peer);
     list.push_back({{"case", name},
                     {"ours_us", figure.ours_us},

@@ -54,30 +54,50 @@ TEST(Element, F16SurvivesARoundTripAndRoundsToEven) {
   EXPECT_EQ(float_to_bf16(1 + 0x3p-8F), 0x3F82);
 }
 
-Outcome compile(int mistake) {
-  const std::string root = KILN_SOURCE_DIR;
-  return run_program(
-      {KILN_CXX, "-std=c++20", "-fsyntax-only", "-I" + root, "-I" + root + "/include",
-       "-DMISTAKE=" + std::to_string(mistake), "-x", "c++", root + "/tests/policy/mistakes.cpp.in"},
-      {"LC_ALL=C"});
-}
+// The standard headers and Hana are precompiled once, where the compiler can use that.
+class Policies : public testing::Test {
+ protected:
+  Policies() {
+    write_file(
+        folder / "common.hpp",
+        "#include <kiln/operation.hpp>\n#include <kiln/policy/erase.hpp>\n#include <kiln/variant.hpp>\n");
+    run({"-x", "c++-header", folder / "common.hpp", "-o", folder / "common.hpp.gch"});
+  }
 
-std::string first_error(int mistake) {
-  const std::string log = compile(mistake).err;
-  const std::size_t start = std::min(log.size(), log.find("error"));
-  return log.substr(start, log.find('\n', start) - start);
-}
+  static Outcome run(const std::vector<std::string>& more) {
+    std::vector<std::string> words = {KILN_CXX, "-std=c++20", "-I" KILN_SOURCE_DIR,
+                                      "-I" KILN_SOURCE_DIR "/include"};
+    words.insert(words.end(), more.begin(), more.end());
+    return run_program(words, {"LC_ALL=C"});
+  }
 
-TEST(Policies, ARightOneCompiles) { EXPECT_EQ(compile(0).err, ""); }
+  [[nodiscard]] std::string log_of(int mistake) const {
+    const std::string file = KILN_SOURCE_DIR "/tests/policy/mistakes.cpp.in";
+    return run({"-fsyntax-only", "-include", folder / "common.hpp", "-DMISTAKE=" + std::to_string(mistake),
+                "-x", "c++", file})
+        .err;
+  }
 
-TEST(Policies, TheFirstErrorSaysWhatToFix) {
-  EXPECT_THAT(first_error(1), testing::HasSubstr("every member of a Tuning needs exactly one axis"));
-  EXPECT_THAT(first_error(2), testing::HasSubstr("Plan plan("));
-  EXPECT_THAT(first_error(3), testing::HasSubstr("no kernel in this list supports this quant type"));
-  EXPECT_THAT(first_error(4), testing::HasSubstr("does not support this quant type"));
-  EXPECT_THAT(first_error(5), testing::HasSubstr("breaks a constraint of its kernel"));
-  EXPECT_THAT(first_error(6), testing::HasSubstr("this is not a quant policy"));
-  EXPECT_THAT(first_error(7), testing::HasSubstr("must derive from kiln::KernelPolicy"));
+  TempFolder folder;
+};
+
+TEST_F(Policies, TheFirstErrorSaysWhatToFix) {
+  EXPECT_EQ(log_of(0), "");
+  int mistake = 0;
+  for (const char* advice :
+       {"every member of a Problem must be listed once", "move any other member to the Args",
+        "declare the Tuning in the kernel's header", "every member of a Tuning needs exactly one axis",
+        "two axes name the same member", "static constexpr kiln::Plan plan(",
+        "write `template <class Quant> static constexpr bool fits(",
+        "no kernel in this list supports this quant type", "does not support this quant type",
+        "breaks a constraint of its kernel", "this is not a quant policy",
+        "must derive from kiln::KernelPolicy", "check its offset, bits and run",
+        "a quant type of your own needs `static constexpr const char* header`"}) {
+    const std::string log = log_of(++mistake);
+    const std::size_t start = std::min(log.size(), log.find("error"));
+    EXPECT_THAT(log.substr(start, log.find('\n', start) - start), testing::HasSubstr(advice)) << mistake;
+    EXPECT_THAT(log, testing::HasSubstr("mistakes.cpp.in:")) << mistake;
+  }
 }
 
 }  // namespace

@@ -42,6 +42,7 @@ struct Arguments {
   std::optional<std::string> input;
   std::optional<std::string> output;
   std::optional<std::string> format;
+  std::optional<std::string> name_space;
   int seeds = 1;
   std::vector<std::string> priors;
 

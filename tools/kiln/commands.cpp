@@ -36,6 +36,13 @@ With no --out, the result becomes the cache's advisor.
 Example:
   kiln train llama-bench.json --out my.advisor)";
 
+constexpr std::string_view export_help =
+    R"(With no --out, the file goes to standard output. With no --device, it holds every device's results.
+For a header, --budget or --trials tunes first, and --arch takes the default variant where no winner is stored.
+
+Example:
+  kiln export --op matmul --quant q4_k --format header --out tuned.hpp)";
+
 constexpr auto all = std::to_array<Command>({
     {"devices", "", "List the devices that were detected", "", "Example:\n  kiln devices --json",
      devices_command},
@@ -67,10 +74,8 @@ constexpr auto all = std::to_array<Command>({
      "The context is 128 unless it is given. It tunes only if --budget or --trials asks.\n\n"
      "Example:\n  kiln profile --model qwen2.5-0.5b --quant q4_k_m --trace step.json",
      profile_command},
-    {"export", "WORK --format t4", "Write the cached trials for other tools", "WORK --format --out",
-     "With no --out, the file goes to standard output. With no --device, it holds every device's trials.\n\n"
-     "Example:\n  kiln export --op matmul --quant q4_k --format t4 --out trials.json",
-     export_command},
+    {"export", "WORK --format header|t4", "Write the winners as a C++ header, or the trials for other tools",
+     "WORK --format --out --arch --namespace", export_help, export_command},
     {"replay", "FILE", "Run the search on a recorded space", "--seeds --prior",
      "FILE is CSV, a Kernel Tuner cache, T4 or KTT's JSON, plain or gzipped. --trials is 100 unless given,\n"
      "and --objective may name any measurement in the file.\n\n"

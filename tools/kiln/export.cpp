@@ -1,12 +1,15 @@
 // kiln export
 #include "kiln/export.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "kiln/error.hpp"
 #include "kiln/files.hpp"
+#include "kiln/space.hpp"
 #include "tools/kiln/commands.hpp"
 #include "tools/kiln/console.hpp"
 #include "tools/kiln/json.hpp"
@@ -47,8 +50,7 @@ bool is_record_of(const CacheRecord& record, const Task& task) {
          record.settings == task.settings && record.scope == task.scope;
 }
 
-std::vector<CacheRecord> records_of_work(const Arguments& arguments) {
-  const Model model = resolve_work(arguments);
+std::vector<CacheRecord> records_of_work(const Model& model, const Arguments& arguments) {
   const std::vector<Task> on_cpu = tasks_of(model, arguments, DeviceKind::cpu);
   const std::vector<Task> on_gpu = tasks_of(model, arguments, DeviceKind::gpu);
   std::vector<CacheRecord> records = stored_records(arguments);
@@ -56,25 +58,20 @@ std::vector<CacheRecord> records_of_work(const Arguments& arguments) {
     return std::ranges::none_of(record.backend == "cpu" ? on_cpu : on_gpu,
                                 [&](const Task& task) { return is_record_of(record, task); });
   });
-  if (records.empty())
-    throw Error(ErrorKind::failed,
-                "no trials of this work are stored; run `kiln tune` with the same flags first");
   return records;
 }
 
-}  // namespace
-
-int export_command(const Arguments& arguments) {
-  match_name(required(arguments.format, "--format t4"), {"t4"}, "format");
-  if (arguments.out) {
-    check_output(*arguments.out, arguments.operands);
-    check_output(*arguments.out, arguments.options.bundles, "the bundle");
-  }
-  const std::vector<CacheRecord> records = records_of_work(arguments);
+void export_trials(const Arguments& arguments) {
+  if (!arguments.archs.empty() || arguments.name_space)
+    refuse("--arch and --namespace are for --format header");
+  const std::vector<CacheRecord> records = records_of_work(resolve_work(arguments), arguments);
+  if (records.empty())
+    throw Error(ErrorKind::failed,
+                "no trials of this work are stored; run `kiln tune` with the same flags first");
   const std::string text = to_t4(records);
   if (!arguments.out) {
     print(text);
-    return 0;
+    return;
   }
   write_file_atomically(*arguments.out, text);
   std::size_t trials = 0;
@@ -82,6 +79,96 @@ int export_command(const Arguments& arguments) {
   print(arguments.json ? export_json(records.size(), trials)
                        : fmt::format("Wrote {} of {} to {}.\n", count_text(trials, "trial"),
                                      count_text(records.size(), "problem"), printable(*arguments.out)));
+}
+
+// The winners come back as bundles in memory, since there may be no cache.
+struct Fresh {
+  std::string target;
+  std::vector<Bytes> bundles = {};
+};
+
+std::optional<Fresh> tune_if_asked(Model model, const Arguments& arguments) {
+  if (!arguments.options.budget_s && !arguments.options.trials) return std::nullopt;
+  Tuner tuner = open_tuner(arguments.options);
+  Fresh tuned{tuner.device().target};
+  const auto is_this = [&](const std::string& arch) {
+    return same_name(arch, tuned.target) || (same_name(arch, "native") && tuner.device().backend == "cpu");
+  };
+  if (!arguments.archs.empty() && std::ranges::none_of(arguments.archs, is_this)) return std::nullopt;
+  skip_unfit(model, arguments, tuner.limits(), tuner.device().id);
+  const std::vector<Task> tasks = tasks_of(model, arguments, tuner.limits().kind);
+  for (const Task& task : tasks) {
+    show_progress(static_cast<double>(tuned.bundles.size()) / static_cast<double>(tasks.size()),
+                  label_of(task));
+    tuner.prepare(task);
+    tuned.bundles.push_back(tuner.export_records(task));
+  }
+  return tuned;
+}
+
+std::vector<std::string> stored_targets(const Model& model, const Arguments& arguments,
+                                        const std::optional<Fresh>& tuned) {
+  std::set<std::string> targets;
+  if (tuned) targets.insert(tuned->target);
+  for (const CacheRecord& record : records_of_work(model, arguments)) {
+    if (record.backend == "cpu" || record.backend == "cuda") targets.insert(record.target);
+  }
+  if (targets.empty()) {
+    throw Error(
+        ErrorKind::failed,
+        "no winners of this work on a CPU or an NVIDIA GPU are stored; run `kiln tune` with the same flags "
+        "first, or give --arch (such as native or sm_90) for the default variants");
+  }
+  return {targets.begin(), targets.end()};
+}
+
+void export_winners(const Arguments& arguments) {
+  const std::string name_space = arguments.name_space.value_or("tuned");
+  const Model model = resolve_work(arguments);
+  // Wrong names are refused before any tuning.
+  static_cast<void>(HeaderWriter({.cache = ""}).text(name_space));
+  for (const std::string& arch : arguments.archs) limits_of_arch(arch);
+
+  const std::optional<Fresh> tuned = tune_if_asked(model, arguments);
+  const std::vector<std::string> archs =
+      arguments.archs.empty() ? stored_targets(model, arguments, tuned) : arguments.archs;
+  Options options = with_warnings(arguments.options);
+  if (tuned) options.bundle_images.assign(tuned->bundles.begin(), tuned->bundles.end());
+  HeaderWriter writer(options);
+  int variants = 0;
+  for (const std::string& arch : archs) {
+    const DeviceLimits limits = limits_of_arch(arch);
+    Model fitting = model;
+    skip_unfit(fitting, arguments, limits, arch);
+    for (const Skipped& skipped : fitting.skipped | std::views::drop(model.skipped.size()))
+      note(fmt::format("left out {}: {}", skipped.what, skipped.why));
+    for (const Task& task : tasks_of(fitting, arguments, limits.kind)) variants += writer.add(task, arch);
+  }
+  const std::string text = writer.text(name_space);
+  if (!arguments.out) {
+    print(arguments.json ? header_json(archs, variants, &text) : text);
+    return;
+  }
+  write_file_atomically(*arguments.out, text);
+  print(arguments.json ? header_json(archs, variants, nullptr)
+                       : fmt::format("Wrote {} for {} to {}.\n", count_text(variants, "variant"),
+                                     fmt::join(archs, ", "), printable(*arguments.out)));
+}
+
+}  // namespace
+
+int export_command(const Arguments& arguments) {
+  const bool is_header = match_name(required(arguments.format, "--format t4 or --format header"),
+                                    {"header", "t4"}, "format") == 0;
+  if (arguments.out) {
+    check_output(*arguments.out, arguments.operands);
+    check_output(*arguments.out, arguments.options.bundles, "the bundle");
+  }
+  if (is_header) {
+    export_winners(arguments);
+  } else {
+    export_trials(arguments);
+  }
   return 0;
 }
 

@@ -194,6 +194,11 @@ std::string export_json(std::size_t problems, std::size_t trials) {
   return text_of({{"problems", problems}, {"trials", trials}});
 }
 
+std::string header_json(const std::vector<std::string>& archs, int variants, const std::string* header) {
+  if (header == nullptr) return text_of({{"archs", archs}, {"variants", variants}});
+  return text_of({{"archs", archs}, {"variants", variants}, {"header", *header}});
+}
+
 std::string prebuild_json(const Prebuilt& prebuilt, const Model& model) {
   return text_of(
       {{"variants", prebuilt.variants}, {"bytes", prebuilt.bytes}, {"skipped", skipped_of(model)}});

@@ -58,6 +58,8 @@ std::string verify_json(const DeviceInfo& device, const Verified& verified, cons
 std::string run_json(const DeviceInfo& device, int compiled, const Fields& shape, const Result* result);
 std::string replay_json(const Recording& recording, const ReplayOptions& options, const Replay& replay);
 std::string export_json(std::size_t problems, std::size_t trials);
+// `header` is null where it went to a file.
+std::string header_json(const std::vector<std::string>& archs, int variants, const std::string* header);
 std::string prebuild_json(const Prebuilt& prebuilt, const Model& model);
 
 std::string records_json(const std::vector<CacheRecord>& records, bool with_trials);

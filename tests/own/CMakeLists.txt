@@ -1,0 +1,6 @@
+kiln_add_tests(own_tests)
+add_dependencies(own_tests example_own_kernel example_own_quant kiln_standin_runtime)
+if(TARGET kiln_command)
+  add_dependencies(own_tests kiln_command)
+endif()
+target_compile_definitions(own_tests PRIVATE KILN_CXX="${CMAKE_CXX_COMPILER}" KILN_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
