@@ -103,7 +103,7 @@ std::string cuda_version_text(int version) {
 
 std::vector<std::string> toolkit_includes(const std::string& library) {
   std::error_code error;
-  std::vector<fs::path> files = search_for_nvrtc().files;
+  std::vector<fs::path> files = plan_search(nvrtc_hints()).files;
   files.insert(files.begin(), {library, fs::canonical(library, error)});
   for (const fs::path& file : files) {
     const fs::path folder = file.parent_path();
@@ -120,11 +120,8 @@ std::vector<std::string> toolkit_includes(const std::string& library) {
 }
 
 Nvrtc find_nvrtc(const std::function<std::string(const Nvrtc&)>& objection, const std::string& purpose) {
-  const LibraryHints hints{.names = {"libnvrtc.so.13", "libnvrtc.so.12"},
-                           .chooser = "KILN_NVRTC",
-                           .roots = {variable("CUDA_HOME"), variable("CUDA_PATH"), "/usr/local/cuda"},
-                           .installed = "lib"};
-  const LibrarySearch search = search_for_nvrtc();
+  const LibraryHints hints = nvrtc_hints();
+  const LibrarySearch search = plan_search(hints);
   std::set<void*> seen;
   std::vector<std::string> objections;
   for (const fs::path& file : search.files) {

@@ -87,6 +87,11 @@ std::string hash_of_data(const SourceKernel& kernel) {
   return detail::hash_text(text);
 }
 
+bool has_expected_values(const SourceKernel& kernel) {
+  return std::ranges::any_of(kernel.arguments,
+                             [](const Argument& argument) { return !argument.expected.empty(); });
+}
+
 Cost cost_of(const Case& only) {
   Cost cost;
   for (const Array& input : only.inputs) cost.bytes += static_cast<double>(input.bytes);
@@ -112,8 +117,11 @@ Family family_of(const SourceKernel& kernel, const std::shared_ptr<const detail:
 
 Task task_of(const SourceKernel& kernel, const std::shared_ptr<const detail::Variants>& variants) {
   Family family = family_of(kernel, variants);
-  const bool has_reference = std::ranges::any_of(
-      kernel.arguments, [](const Argument& argument) { return !argument.expected.empty(); });
+  // Where nothing is compared, no reference is missing.
+  const bool has_reference =
+      has_expected_values(kernel) || std::ranges::none_of(kernel.arguments, [](const Argument& argument) {
+        return argument.use == Use::out || argument.use == Use::in_out;
+      });
   const auto only = std::make_shared<const Case>(case_of(kernel, *family.plain, has_reference));
   const Cost cost = cost_of(*only);
   const std::string data = hash_of_data(kernel);
@@ -161,7 +169,9 @@ SourceResult tune(Tuner& tuner, const SourceKernel& kernel) {
   SourceResult result{detail::result_of(task, winner, tuner.limits()),
                       variants->configuration_of(winner.record.params).value_or(Configuration()),
                       {},
-                      task.has_reference};
+                      has_expected_values(kernel)};
+  if (task.has_reference && !result.has_reference)
+    result.notes.emplace_back("it has no output: nothing was compared");
   for (const detail::TrialRecord& trial : winner.record.trials) {
     if (auto configuration = variants->configuration_of(trial.params)) {
       result.all_trials.push_back({std::move(*configuration), trial.time_us,
@@ -182,8 +192,7 @@ std::vector<Bytes> run(Tuner& tuner, const SourceKernel& kernel, const Configura
     argument = {argument.name, Use::scratch, argument.type, argument.data,
                 detail::checked_bytes(argument) / bytes_of(argument.type)};
   }
-  Task task = make_task(one);
-  task.has_reference = true;
+  const Task task = make_task(one);
 
   detail::Engine& engine = detail::engine_of(tuner);
   const auto lock = engine.lock();
