@@ -1,4 +1,5 @@
 import unittest
+import warnings
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -38,6 +39,11 @@ def assert_close(actual: Any, expected: Any, tolerance: float = 1e-4) -> None:
 class Case(unittest.TestCase):
     # It takes the variants that are built into the library, so that no test waits for a compiler.
     tuner = kiln.Tuner("cpu", cache="", compile=False, threads=1)
+
+    def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*using the built-in default variant")
+            return super().run(result)
 
     def refusal(self, pattern: str, kind: type[Exception] = kiln.InvalidInput) -> AbstractContextManager[Any]:
         return self.assertRaisesRegex(kind, pattern)
