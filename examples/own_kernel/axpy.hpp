@@ -30,7 +30,7 @@ struct OnGpu : kiln::GpuKernel<Axpy, GpuTuning, GpuAxpy> {
   }
   template <class Type>
   static constexpr kiln::Plan plan(const Tuning& t, const Site& site) {
-    return launch_of(kiln::ceil_div(site.extent * site.problem.n, t.block * t.unroll), t.block);
+    return launch_of(kiln::ceil_div(site.extent * site.problem.n, kiln::i64{t.block} * t.unroll), t.block);
   }
 };
 

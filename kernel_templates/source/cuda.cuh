@@ -139,4 +139,17 @@ inline T atomicCAS(T* address, auto expected, auto value) {
   return old;
 }
 
+#else
+
+#include "kernel_templates/gpu/port.cuh"
+
+namespace kiln::gpu {
+
+template <class Kernel>
+KILN_DEVICE void run_as_cuda(const Kernel& kernel) {
+  kernel();
+}
+
+}  // namespace kiln::gpu
+
 #endif

@@ -1,4 +1,5 @@
 kiln_add_tests(own_tests)
+target_link_libraries(own_tests PRIVATE kiln_standin)
 add_dependencies(own_tests example_own_kernel example_own_quant kiln_standin_runtime)
 if(TARGET kiln_command)
   add_dependencies(own_tests kiln_command)
