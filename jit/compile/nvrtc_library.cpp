@@ -21,7 +21,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-LibrarySearch search_for_nvrtc() { return plan_search(hints); }
+LibraryHints nvrtc_hints() {
+  return {.names = {"libnvrtc.so.13", "libnvrtc.so.12"},
+          .chooser = "KILN_NVRTC",
+          .roots = {variable("CUDA_HOME"), variable("CUDA_PATH"), "/usr/local/cuda"},
+          .installed = "lib"};
+}
 
 const link_map& map_of(void* library) {
   link_map* map = nullptr;
