@@ -1,5 +1,5 @@
 # The examples, in build/examples/. Those that need CUDA's headers or nvcc are left out where it is missing.
-foreach(name jit prebuilt decoder_layer)
+foreach(name jit prebuilt decoder_layer source_kernel)
   add_executable(example_${name} ${name}.cpp)
   target_link_libraries(example_${name} PRIVATE kiln::kiln)
   list(APPEND examples ${name})

@@ -42,7 +42,9 @@ std::string help_of(const Command& command) {
     text +=
         "WORK is a GGUF file, a manifest, or --model NAME [--quant MIX], or --op NAME [--quant TYPE] "
         "[--shape "
-        "SIZES].\nBeside a file or a preset, --op picks that operation's problems.\n\n";
+        "SIZES].\nBeside a file or a preset, --op picks that operation's problems.\n"
+        "space, tune, verify, prebuild and export also take FILE.json, a T1 description of your own "
+        "kernel.\n\n";
   }
   std::string own;
   std::string common;

@@ -10,6 +10,7 @@
 #include "tools/kiln/json.hpp"
 #include "tools/kiln/kept_parts.hpp"
 #include "tools/kiln/ranks.hpp"
+#include "tools/kiln/t1.hpp"
 #include "tools/kiln/table.hpp"
 #include "tools/kiln/values.hpp"
 #include "tools/kiln/work.hpp"
@@ -99,6 +100,7 @@ Prebuilt lead(Ranks& ranks, Model& model, const Arguments& arguments, const std:
 }  // namespace
 
 int prebuild_command(const Arguments& arguments) {
+  if (names_t1(arguments)) return prebuild_t1(arguments);
   Ranks ranks(arguments);
   if (!ranks.leads()) {
     std::optional<Prebuilder> builder;

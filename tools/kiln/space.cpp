@@ -4,6 +4,7 @@
 #include "tools/kiln/commands.hpp"
 #include "tools/kiln/console.hpp"
 #include "tools/kiln/json.hpp"
+#include "tools/kiln/t1.hpp"
 #include "tools/kiln/table.hpp"
 #include "tools/kiln/values.hpp"
 #include "tools/kiln/work.hpp"
@@ -38,6 +39,7 @@ std::string space_text(const std::vector<TaskSpace>& spaces) {
 }  // namespace
 
 int space_command(const Arguments& arguments) {
+  if (names_t1(arguments)) return space_of_t1(arguments);
   const Model model = resolve_work(arguments);
   const DeviceLimits limits = limits_of(arguments);
   const std::vector<Task> tasks = tasks_of(model, arguments, limits.kind);

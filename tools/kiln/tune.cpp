@@ -8,6 +8,7 @@
 #include "tools/kiln/commands.hpp"
 #include "tools/kiln/console.hpp"
 #include "tools/kiln/json.hpp"
+#include "tools/kiln/t1.hpp"
 #include "tools/kiln/table.hpp"
 #include "tools/kiln/tune_share.hpp"
 #include "tools/kiln/work.hpp"
@@ -113,6 +114,7 @@ std::string other_teams_text(const std::vector<TeamResults>& teams) {
 }  // namespace
 
 int tune_command(const Arguments& arguments) {
+  if (names_t1(arguments)) return tune_t1(arguments);
   Ranks ranks(arguments);
   Options options = guided(arguments.options);
   if (!ranks.leads()) {

@@ -6,6 +6,7 @@
 #include "tools/kiln/commands.hpp"
 #include "tools/kiln/console.hpp"
 #include "tools/kiln/json.hpp"
+#include "tools/kiln/t1.hpp"
 #include "tools/kiln/table.hpp"
 #include "tools/kiln/values.hpp"
 #include "tools/kiln/work.hpp"
@@ -27,6 +28,7 @@ void add(Verified& all, const Task& task, const Verification& verification) {
 }  // namespace
 
 int verify_command(const Arguments& arguments) {
+  if (names_t1(arguments)) return verify_t1(arguments);
   Model model = resolve_work(arguments, DefaultShape::small);
   Tuner tuner = open_tuner(arguments.options);
   skip_unfit(model, arguments, tuner.limits(), tuner.device().id);

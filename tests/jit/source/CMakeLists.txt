@@ -1,0 +1,5 @@
+kiln_add_tests(source_tests)
+add_dependencies(source_tests kiln_standin example_source_kernel)
+if(TARGET kiln_command)
+  add_dependencies(source_tests kiln_command)
+endif()
