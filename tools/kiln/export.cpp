@@ -13,6 +13,7 @@
 #include "tools/kiln/commands.hpp"
 #include "tools/kiln/console.hpp"
 #include "tools/kiln/json.hpp"
+#include "tools/kiln/t1.hpp"
 #include "tools/kiln/table.hpp"
 #include "tools/kiln/values.hpp"
 #include "tools/kiln/work.hpp"
@@ -61,10 +62,18 @@ std::vector<CacheRecord> records_of_work(const Model& model, const Arguments& ar
   return records;
 }
 
+std::vector<CacheRecord> records_of_t1(const Arguments& arguments) {
+  const Task task = t1_task(arguments);
+  std::vector<CacheRecord> records = stored_records(arguments);
+  std::erase_if(records, [&](const CacheRecord& record) { return !is_record_of(record, task); });
+  return records;
+}
+
 void export_trials(const Arguments& arguments) {
   if (!arguments.archs.empty() || arguments.name_space)
     refuse("--arch and --namespace are for --format header");
-  const std::vector<CacheRecord> records = records_of_work(resolve_work(arguments), arguments);
+  const std::vector<CacheRecord> records =
+      names_t1(arguments) ? records_of_t1(arguments) : records_of_work(resolve_work(arguments), arguments);
   if (records.empty())
     throw Error(ErrorKind::failed,
                 "no trials of this work are stored; run `kiln tune` with the same flags first");
@@ -165,6 +174,8 @@ int export_command(const Arguments& arguments) {
     check_output(*arguments.out, arguments.options.bundles, "the bundle");
   }
   if (is_header) {
+    if (names_t1(arguments))
+      refuse("a T1 kernel's winner is just its macros, which `kiln tune` prints; use --format t4");
     export_winners(arguments);
   } else {
     export_trials(arguments);
