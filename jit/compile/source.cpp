@@ -268,7 +268,7 @@ std::string constant_exports(const Family& family) {
 std::string string_literal(std::string_view text) {
   std::string literal = "\"";
   for (const char c : text) {
-    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
+    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
     literal += plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
   }
   return literal + '"';

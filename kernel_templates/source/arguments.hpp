@@ -7,32 +7,34 @@ namespace kiln_source {
 
 enum Kind { pointer, integer, real, other_value };
 
+// Functions, since NVRTC would keep a constant in the binary.
 template <class T>
 struct KindOf {
-  static const Kind value = __is_class(T) || __is_union(T) ? other_value : integer;
+  static constexpr Kind get() { return __is_class(T) || __is_union(T) ? other_value : integer; }
 };
 template <class T>
 struct KindOf<T*> {
-  static const Kind value = pointer;
+  static constexpr Kind get() { return pointer; }
 };
 template <>
 struct KindOf<float> {
-  static const Kind value = real;
+  static constexpr Kind get() { return real; }
 };
 template <>
 struct KindOf<double> {
-  static const Kind value = real;
+  static constexpr Kind get() { return real; }
 };
 
 template <int Number, Kind Given, unsigned long Offset, unsigned long Bytes>
 struct Argument {
   template <class Parameter>
   struct For {
-    static const Kind taken = KindOf<Parameter>::value;
-    static_assert(taken != pointer || Given == pointer, "the kernel takes a pointer, but is given a scalar");
-    static_assert(taken == pointer || Given != pointer, "the kernel takes a scalar, but is given an array");
-    static_assert(taken != real || Given != integer, "the kernel takes a float, but is given an integer");
-    static_assert(taken != integer || Given != real, "the kernel takes an integer, but is given a float");
+    static constexpr Kind taken() { return KindOf<Parameter>::get(); }
+    static_assert(taken() != pointer || Given == pointer,
+                  "the kernel takes a pointer, but is given a scalar");
+    static_assert(taken() == pointer || Given != pointer, "the kernel takes a scalar, but is given an array");
+    static_assert(taken() != real || Given != integer, "the kernel takes a float, but is given an integer");
+    static_assert(taken() != integer || Given != real, "the kernel takes an integer, but is given a float");
     static_assert(sizeof(Parameter) == Bytes, "an argument and the kernel's parameter differ in size");
 
 #if !defined(__CUDACC_RTC__)
