@@ -15,7 +15,7 @@ constexpr std::string_view cache_help =
   prune [PATH]              Removes damaged entries, leftovers, unused binaries and what passes --cache-limit
   clear [PATH]              Removes all of kiln's files
   merge PATH... [--out TO]  Adds to the cache, or to TO: a folder that exists, else a bundle
-  extract [PATH] --out DIR  Writes the binaries as .cubin or .so files
+  extract [PATH] --out DIR  Writes the binaries as .cubin, .hsaco or .so files
 
 Example:
   kiln cache explain model.gguf --threads 4)";
@@ -35,6 +35,13 @@ With no --out, the result becomes the cache's advisor.
 
 Example:
   kiln train llama-bench.json --out my.advisor)";
+
+constexpr std::string_view export_help =
+    R"(With no --out, the file goes to standard output. With no --device, it holds every device's results.
+For a header, --budget or --trials tunes first, and --arch takes the default variant where no winner is stored.
+
+Example:
+  kiln export --op matmul --quant q4_k --format header --out tuned.hpp)";
 
 constexpr std::string_view report_help =
     R"(With no WORK it shows all that the --bundle holds, or else the cache.
@@ -74,10 +81,8 @@ constexpr auto all = std::to_array<Command>({
      "The context is 128 unless it is given. It tunes only if --budget or --trials asks.\n\n"
      "Example:\n  kiln profile --model qwen2.5-0.5b --quant q4_k_m --trace step.json",
      profile_command},
-    {"export", "WORK --format t4", "Write the cached trials for other tools", "WORK --format --out",
-     "With no --out, the file goes to standard output. With no --device, it holds every device's trials.\n\n"
-     "Example:\n  kiln export --op matmul --quant q4_k --format t4 --out trials.json",
-     export_command},
+    {"export", "WORK --format header|t4", "Write the winners as a C++ header, or the trials for other tools",
+     "WORK --format --out --arch --namespace", export_help, export_command},
     {"report", "[WORK] --out FILE.html", "Write one page of results, with plots", "WORK --out --advisor",
      report_help, report_command},
     {"replay", "FILE", "Run the search on a recorded space", "--seeds --prior",
