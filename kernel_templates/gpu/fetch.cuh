@@ -80,8 +80,12 @@ KILN_DEVICE Registers<Count> fetch_skewed(Cursor from) {
   }
   KILN_UNROLL for (int step = 2; step >= 1; --step) {
     if (4 * step >= Unit || 4 * step < Align) continue;
-    KILN_UNROLL for (int i = 0; i + step < loaded; ++i)
-      raw.at[i] = (skew & (4 * step)) != 0 ? raw.at[i + step] : raw.at[i];
+    KILN_UNROLL for (int i = 0; i + step < loaded; ++i) {
+      // Between two elements, and not their values, clang would choose with an index.
+      const u32 near = raw.at[i];
+      const u32 far = raw.at[i + step];
+      raw.at[i] = (skew & (4 * step)) != 0 ? far : near;
+    }
   }
   Registers<Count> words;
   KILN_UNROLL for (int i = 0; i < Count; ++i) {

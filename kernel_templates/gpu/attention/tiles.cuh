@@ -74,8 +74,11 @@ class TileWalk {
   static KILN_DEVICE float fold(float (&parts)[T.unroll]) {
     KILN_UNROLL for (int bit = 1; bit < T.unroll; bit *= 2) {
       const bool odd = (thread_number() & bit) != 0;
-      KILN_UNROLL for (int u = 0; u < T.unroll; u += 2 * bit)
-        parts[u] = (odd ? parts[u + bit] : parts[u]) + shuffle_xor(odd ? parts[u] : parts[u + bit], bit);
+      KILN_UNROLL for (int u = 0; u < T.unroll; u += 2 * bit) {
+        const float low = parts[u];
+        const float high = parts[u + bit];
+        parts[u] = (odd ? high : low) + shuffle_xor(odd ? low : high, bit);
+      }
     }
     return sum_across<T.unroll, Mine::lanes>(parts[0]);
   }
