@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <set>
 
+#include "jit/support/location.hpp"
+
 namespace kiln::detail {
 namespace {
 
@@ -16,12 +18,16 @@ std::vector<fs::path> default_folders(const LibraryHints& hints) {
   for (const fs::path root : hints.roots) {
     if (!root.empty()) folders.insert(folders.end(), {root / "lib64", root / "lib"});
   }
-  folders.push_back(fs::path(KILN_DEPS_DIR) / hints.installed);
-  std::error_code error;
-  const fs::path program = fs::read_symlink("/proc/self/exe", error).parent_path();
-  if (!error) {
-    for (const fs::path& folder : {program, program.parent_path()})
-      folders.push_back(folder / "deps" / hints.installed);
+  std::vector<fs::path> nearby = {fs::path(KILN_DEPS_DIR) / hints.installed};
+  const fs::path program = program_folder();
+  for (const fs::path& folder : {program, program.parent_path()})
+    nearby.push_back(folder / "deps" / hints.installed);
+  // Under kiln's own prefix, as in a conda environment, or from pip beside the Python package.
+  const fs::path library = library_folder();
+  for (const char* inside : {"lib", "nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"})
+    nearby.push_back((library.empty() ? program : library).parent_path() / inside);
+  for (const fs::path& folder : nearby) {
+    if (folder.is_absolute() && is_trusted(folder)) folders.push_back(folder);
   }
   std::set<fs::path> seen;
   std::erase_if(folders, [&](const fs::path& folder) { return !seen.insert(folder).second; });

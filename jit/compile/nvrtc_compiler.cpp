@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "jit/compile/directions.hpp"
 #include "jit/compile/nvrtc_library.hpp"
 #include "jit/compile/sm.hpp"
 #include "kiln/error.hpp"
@@ -19,6 +20,24 @@ std::vector<std::string> options_for(const Nvrtc& nvrtc, const std::string& targ
                                       "--modify-stack-limit=false", "--device-as-default-execution-space"};
   if (nvrtc.version >= 12090) options.insert(options.end(), {"--no-cache", "--frandom-seed=1"});
   return options;
+}
+
+bool starts_with_any(const std::string& option, std::initializer_list<const char*> starts) {
+  return std::ranges::any_of(starts, [&](const char* start) { return option.starts_with(start); });
+}
+
+// Of a command line that was written for nvcc, what chooses the target or concerns host code is left out.
+void add_users_options(std::vector<std::string>& options, const std::vector<std::string>& users) {
+  for (std::size_t i = 0; i < users.size(); ++i) {
+    std::string option = users[i];
+    if (i + 1 < users.size() && option.find('=') == std::string::npos &&
+        (!users[i + 1].starts_with('-') || starts_with_any(option, {"-Xcompiler", "-Xptxas"})))
+      option += "=" + users[++i];
+    if (starts_with_any(option, {"-arch", "--gpu-architecture", "-gencode", "-code", "-O", "-Xcompiler"}))
+      continue;
+    if (starts_with_any(option, {"-std", "--std"})) std::erase(options, "--std=c++20");
+    options.push_back(std::move(option));
+  }
 }
 
 std::string objection_to(const Nvrtc& nvrtc, Sm target, int driver_version) {
@@ -52,12 +71,24 @@ class NvrtcCompiler final : public Compiler {
 
   [[nodiscard]] int best_batch() const override { return 4; }
 
-  Bytes compile(const std::string& source) override { return compile_with(nvrtc_, source, options_, limit_); }
+  Bytes compile(const std::string& source) override { return compile_as(source, {}); }
+
+  Bytes compile_as(const std::string& source, const Directions& directions) override {
+    if (directions.language && (directions.language != Language::cuda || nvrtc_.add_name == nullptr ||
+                                nvrtc_.lowered_name == nullptr))
+      return Compiler::compile_as(source, directions);
+    std::vector<std::string> options = options_;
+    add_users_options(options, directions.options);
+    // Where the toolkit lies is no part of the identity: its headers come with this NVRTC.
+    for (const std::string& folder : toolkit_) options.push_back("--include-path=" + folder);
+    return compile_with(nvrtc_, source, options, limit_, directions);
+  }
 
  private:
   Nvrtc nvrtc_;
   std::vector<std::string> options_;
   std::chrono::milliseconds limit_;
+  std::vector<std::string> toolkit_ = toolkit_includes(nvrtc_.path);
 };
 
 }  // namespace

@@ -21,6 +21,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+LibraryHints nvrtc_hints() {
+  return {.names = {"libnvrtc.so.13", "libnvrtc.so.12"},
+          .chooser = "KILN_NVRTC",
+          .roots = {variable("CUDA_HOME"), variable("CUDA_PATH"), "/usr/local/cuda"},
+          .installed = "lib"};
+}
+
 const link_map& map_of(void* library) {
   link_map* map = nullptr;
   dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map));
@@ -74,6 +81,9 @@ Nvrtc bind_nvrtc(void* library) {
   bind_symbol(library, "nvrtcGetSupportedArchs", nvrtc.get_archs);
   nvrtc.set_flow_callback =
       reinterpret_cast<decltype(nvrtc.set_flow_callback)>(dlsym(library, "nvrtcSetFlowCallback"));
+  nvrtc.lacks_c_headers = true;
+  nvrtc.add_name = reinterpret_cast<decltype(nvrtc.add_name)>(dlsym(library, "nvrtcAddNameExpression"));
+  nvrtc.lowered_name = reinterpret_cast<decltype(nvrtc.lowered_name)>(dlsym(library, "nvrtcGetLoweredName"));
 
   int major = 0;
   int minor = 0;
@@ -96,11 +106,26 @@ std::string cuda_version_text(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
+std::vector<std::string> toolkit_includes(const std::string& library) {
+  std::error_code error;
+  std::vector<fs::path> files = plan_search(nvrtc_hints()).files;
+  files.insert(files.begin(), {library, fs::canonical(library, error)});
+  for (const fs::path& file : files) {
+    const fs::path folder = file.parent_path();
+    if (folder.empty()) continue;
+    // The second is where NVIDIA's wheels for CUDA 12 have them, and the third where Debian does.
+    for (const char* relative : {"../include", "../../cuda_runtime/include", "../../include"}) {
+      const fs::path include = (folder / relative).lexically_normal();
+      if (!fs::exists(include / "cuda_fp16.h", error)) continue;
+      if (fs::is_directory(include / "cccl", error)) return {include, include / "cccl"};
+      return {include};
+    }
+  }
+  return {};
+}
+
 Nvrtc find_nvrtc(const std::function<std::string(const Nvrtc&)>& objection, const std::string& purpose) {
-  const LibraryHints hints{.names = {"libnvrtc.so.13", "libnvrtc.so.12"},
-                           .chooser = "KILN_NVRTC",
-                           .roots = {variable("CUDA_HOME"), variable("CUDA_PATH"), "/usr/local/cuda"},
-                           .installed = "lib"};
+  const LibraryHints hints = nvrtc_hints();
   const LibrarySearch search = plan_search(hints);
   std::set<void*> seen;
   std::vector<std::string> objections;

@@ -21,6 +21,10 @@ struct Nvrtc : Rtc {
 // "13.0"
 std::string cuda_version_text(int version);
 
+// The folders of the CUDA toolkit's headers: beside the NVRTC at `library`, else wherever NVRTC is looked
+// for. Empty if there are none.
+std::vector<std::string> toolkit_includes(const std::string& library = {});
+
 // The first NVRTC against which `objection` has nothing to say. If $KILN_NVRTC names a file or a folder, no
 // other place is tried. Throws unavailable, with every objection or every place looked at, after `purpose`.
 Nvrtc find_nvrtc(const std::function<std::string(const Nvrtc&)>& objection, const std::string& purpose);

@@ -9,6 +9,8 @@
 #include <system_error>
 #include <utility>
 
+#include "jit/compile/batch.hpp"
+#include "jit/compile/c_headers.hpp"
 #include "jit/compile/gpu_binary.hpp"
 #include "kiln/error.hpp"
 
@@ -30,8 +32,12 @@ class Job {
     if (program_ != nullptr) rtc_.destroy(&program_);
   }
 
-  Bytes run(const std::string& source) {
-    check(rtc_.create(&program_, source.c_str(), "variant.cu", 0, nullptr, nullptr));
+  Bytes run(const std::string& source, const Directions& directions) {
+    has_users_options_ = !directions.options.empty();
+    const int headers = rtc_.lacks_c_headers ? static_cast<int>(c_header_names.size()) : 0;
+    check(rtc_.create(&program_, source.c_str(), "variant.cu", headers, c_header_texts.data(),
+                      c_header_names.data()));
+    if (directions.language) check(rtc_.add_name(program_, directions.kernel.c_str()));
     if (rtc_.set_flow_callback != nullptr) check(rtc_.set_flow_callback(program_, is_late, &deadline_));
     std::vector<const char*> options(options_.size());
     std::ranges::transform(options_, options.begin(), [](const std::string& text) { return text.c_str(); });
@@ -44,7 +50,10 @@ class Job {
     Bytes binary(size);
     check(rtc_.get_binary(program_, reinterpret_cast<char*>(binary.data())));
     read_gpu_binary(binary);
-    return binary;
+    if (!directions.language) return binary;
+    const char* symbol = nullptr;
+    check(rtc_.lowered_name(program_, directions.kernel.c_str(), &symbol));
+    return with_entry(std::move(binary), symbol);
   }
 
  private:
@@ -52,7 +61,8 @@ class Job {
     return Clock::now() > *static_cast<const Clock::time_point*>(deadline) ? 1 : 0;
   }
 
-  static ErrorKind kind_of(int status) {
+  [[nodiscard]] ErrorKind kind_of(int status) const {
+    if (status == Rtc::invalid_option && has_users_options_) return ErrorKind::invalid_input;
     if (status == Rtc::out_of_memory) return ErrorKind::out_of_memory;
     if (status == Rtc::invalid_option || status == Rtc::builtins_failed) return ErrorKind::unavailable;
     const bool source_at_fault = status == Rtc::compilation_failed || status == Rtc::internal_error;
@@ -77,6 +87,7 @@ class Job {
   Rtc rtc_;
   std::vector<std::string> options_;
   Clock::time_point deadline_;
+  bool has_users_options_ = false;
   _nvrtcProgram* program_ = nullptr;
 };
 
@@ -91,12 +102,12 @@ void abandon(std::future<Bytes> job) {
 
 // A thread of its own bounds the wait, and keeps the C locale, and any that NVRTC sets, from the caller.
 std::future<Bytes> start(const Rtc& rtc, const std::string& source, const std::vector<std::string>& options,
-                         Clock::time_point deadline) {
+                         const Directions& directions, Clock::time_point deadline) {
   static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
   try {
-    return std::async(std::launch::async, [rtc, options, source, deadline] {
+    return std::async(std::launch::async, [rtc, options, source, directions, deadline] {
       uselocale(c_locale);
-      return Job(rtc, options, deadline).run(source);
+      return Job(rtc, options, deadline).run(source, directions);
     });
   } catch (const std::system_error& error) {
     throw Error(ErrorKind::failed, fmt::format("cannot start a thread for {}: {}", rtc.title, error.what()));
@@ -106,9 +117,9 @@ std::future<Bytes> start(const Rtc& rtc, const std::string& source, const std::v
 }  // namespace
 
 Bytes compile_with(const Rtc& rtc, const std::string& source, const std::vector<std::string>& options,
-                   std::chrono::milliseconds limit) {
+                   std::chrono::milliseconds limit, const Directions& directions) {
   const auto deadline = Clock::now() + limit;
-  std::future<Bytes> job = start(rtc, source, options, deadline);
+  std::future<Bytes> job = start(rtc, source, options, directions, deadline);
   if (job.wait_until(deadline) == std::future_status::ready && Clock::now() <= deadline) return job.get();
   abandon(std::move(job));
   throw Error(ErrorKind::bad_variant, fmt::format("{} took longer than the limit of {} s to compile it",

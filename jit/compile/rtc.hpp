@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "jit/compile/directions.hpp"
 #include "kiln/workload.hpp"
 
 struct _nvrtcProgram;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming): NVRTC's name
@@ -39,14 +40,18 @@ struct Rtc {
 #undef KILN_DECLARE
   // Null before CUDA 12.8, and for hipRTC.
   int (*set_flow_callback)(_nvrtcProgram*, int (*)(void*, void*), void*) = nullptr;
+  // Only plain kernels need these two, so they may be null.
+  int (*add_name)(_nvrtcProgram*, const char*) = nullptr;
+  int (*lowered_name)(_nvrtcProgram*, const char*, const char**) = nullptr;
+  bool lacks_c_headers = false;
 
   std::string title;    // "NVRTC 13.0"
   std::string product;  // "CUBIN"
   std::string path;
 };
 
-// As Compiler::compile.
+// As Compiler::compile_as. `options` already has those of the directions.
 Bytes compile_with(const Rtc& rtc, const std::string& source, const std::vector<std::string>& options,
-                   std::chrono::milliseconds limit);
+                   std::chrono::milliseconds limit, const Directions& directions = {});
 
 }  // namespace kiln::detail

@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 
+#include "jit/compile/batch.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -63,7 +64,7 @@ std::vector<KernelFigures> stage_figures(std::span<const std::byte> binary, cons
   try {
     const GpuBinary read = read_gpu_binary(binary);
     for (int stage = 0; stage < plan.count; ++stage) {
-      const auto found = read.kernels.find("kiln_stage" + std::to_string(stage));
+      const auto found = read.kernels.find(entries_of(binary).stage(stage));
       if (found == read.kernels.end()) return {};
       figures.push_back(found->second);
     }

@@ -64,6 +64,8 @@ STANDIN_FORWARD(hipModuleLoadData, (CUmod_st * *out, const void* image), cuModul
 STANDIN_FORWARD(hipModuleUnload, (CUmod_st * module), cuModuleUnload(module))
 STANDIN_FORWARD(hipModuleGetFunction, (CUfunc_st * *out, CUmod_st* module, const char* name),
                 cuModuleGetFunction(out, module, name))
+STANDIN_FORWARD(hipModuleGetGlobal, (Address * out, std::size_t* bytes, CUmod_st* module, const char* name),
+                cuModuleGetGlobal_v2(out, bytes, module, name))
 STANDIN_FORWARD(hipModuleLaunchKernel,
                 (CUfunc_st * function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
                  unsigned y, unsigned z, unsigned shared, Queue on, void** parameters, void** extra),

@@ -11,6 +11,7 @@
 
 #include "jit/compile/code_object.hpp"
 #include "jit/compile/cubin.hpp"
+#include "jit/device/linkage.hpp"
 #include "jit/support/hash.hpp"
 #include "tests/standin/state.hpp"
 #include "tests/standin/twin.hpp"
@@ -24,6 +25,7 @@ struct Module : Object {
   kiln::detail::GpuBinary binary;
   std::string hash;
   std::vector<Object*> functions;
+  std::vector<kiln::Constant> globals;  // in the order in which they were asked for, as in a twin
 };
 
 struct Function : Object {
@@ -98,6 +100,7 @@ void execute(const Function& function, const kiln::Stage& stage, const std::vect
   kiln::DeviceLimits limits = kiln::detail::emulator_limits(attribute(attribute_warp_size));
   limits.max_shared_bytes = attribute(attribute_shared_bytes);
   try {
+    twin.object->fill_constants({{}, {}, function.module->globals});
     twin.kernel.run(stage, call.data(), limits);
   } catch (const kiln::Error& error) {
     std::cerr << "a kernel trapped in the stand-in driver: " << error.what() << '\n';
@@ -127,6 +130,22 @@ void check_launch(const Function& function, const kiln::Stage& stage) {
           out_of_resources);
 }
 
+// A plain kernel's twin takes its arguments after the workspace, each at a multiple of 8 bytes.
+std::vector<Address> call_of(const Function& function, void* const* parameters) {
+  const Twin& twin = *function.twin;
+  const auto bytes = static_cast<std::uint32_t>(twin.kernel.call_bytes());
+  // The host's compiler and the GPU's must agree on the size of the call.
+  require(twin.is_plain || function.figures.parameter_bytes == std::vector{bytes}, invalid_value);
+  std::vector<Address> call(bytes / sizeof(Address) + 1);
+  std::size_t word = twin.is_plain ? sizeof(kiln::Workspace) / sizeof(Address) : 0;
+  for (const std::uint32_t size : function.figures.parameter_bytes) {
+    require(word * sizeof(Address) + size <= bytes, invalid_value);
+    std::memcpy(&call[word], *parameters++, size);
+    word += (size + sizeof(Address) - 1) / sizeof(Address);
+  }
+  return call;
+}
+
 }  // namespace
 
 STANDIN_API cuModuleLoadData(CUmod_st** out, const void* image) {
@@ -148,7 +167,21 @@ STANDIN_API cuModuleUnload(CUmod_st* handle) {
     unsafe_call();
     wait_for(current());
     for (Object* function : module.functions) function->alive = false;
+    for (const kiln::Constant& global : module.globals)
+      state().allocations.erase(reinterpret_cast<Address>(global.bytes.data()));
     module.alive = false;
+  });
+}
+
+STANDIN_API cuModuleGetGlobal_v2(Address* address, std::size_t* bytes, CUmod_st* handle, const char* name) {
+  return serve(__func__, [&] {
+    auto& module = find_own<Module>(handle);
+    require(module.binary.variables.contains(name), not_found);
+    const auto initial = std::as_bytes(std::span(module.binary.variables.at(name)));
+    module.globals.push_back({name, {initial.begin(), initial.end()}});
+    *address = reinterpret_cast<Address>(module.globals.back().bytes.data());
+    *bytes = initial.size();
+    state().allocations[*address] = {module.owner, *bytes};
   });
 }
 
@@ -188,13 +221,8 @@ STANDIN_API cuLaunchKernel(CUfunc_st* handle, unsigned grid_x, unsigned grid_y, 
     if (!function.twin)
       function.twin =
           std::make_shared<Twin>(make_twin(function.module->binary, function.name, function.module->hash));
-    // The host's compiler and the GPU's must agree on the size of the call.
-    const auto bytes = static_cast<std::uint32_t>(function.twin->kernel.call_bytes());
-    require(
-        parameters != nullptr && extra == nullptr && function.figures.parameter_bytes == std::vector{bytes},
-        invalid_value);
-    std::vector<Address> call(bytes / sizeof(Address) + 1);
-    std::memcpy(call.data(), parameters[0], bytes);
+    require(parameters != nullptr && extra == nullptr, invalid_value);
+    const std::vector<Address> call = call_of(function, parameters);
     enqueue(find_stream(stream),
             [&function, stage, call](bool timed) { execute(function, stage, call, timed); });
   });

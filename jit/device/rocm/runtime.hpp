@@ -26,6 +26,7 @@ namespace kiln::detail::rocm {
   X(module_load, hipModuleLoadData)                            \
   X(module_unload, hipModuleUnload)                            \
   X(module_function, hipModuleGetFunction)                     \
+  X(module_global, hipModuleGetGlobal)                         \
   X(launch, hipModuleLaunchKernel)                             \
   X(stream_create, hipStreamCreateWithFlags)                   \
   X(stream_destroy, hipStreamDestroy)                          \
