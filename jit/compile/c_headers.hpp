@@ -47,8 +47,9 @@ inline constexpr const char* c_math = R"(#ifndef M_PI
 inline constexpr std::array c_header_names = {
     "stdint.h", "cstdint",  "limits.h", "climits",  "float.h", "cfloat",   "math.h",  "cmath",    "stdio.h",
     "cstdio",   "stdlib.h", "cstdlib",  "stddef.h", "cstddef", "assert.h", "cassert", "string.h", "cuda.h"};
+inline constexpr const char* c_none = "\n";  // hipRTC takes no empty header
 inline constexpr std::array<const char*, c_header_names.size()> c_header_texts = {
-    c_integers, c_integers, c_limits, c_limits, c_floats, c_floats, c_math, c_math, "",
-    "",         "",         "",       "",       "",       "",       "",     "",     ""};
+    c_integers, c_integers, c_limits, c_limits, c_floats, c_floats, c_math, c_math, c_none,
+    c_none,     c_none,     c_none,   c_none,   c_none,   c_none,   c_none, c_none, c_none};
 
 }  // namespace kiln::detail

@@ -116,14 +116,19 @@ void read_symbols(const elf::File& file, CodeObject& object) {
   const std::string_view names = file.section_at(table->header.sh_link).bytes;
   const elf::Section* constants = file.find_section(".rodata");
   std::vector<bool> is_named(constants != nullptr ? constants->bytes.size() : 0);
+  std::uint64_t zeros_left = 1 << 20;  // enough for __constant__ variables, which take no room in the file
   for (std::size_t at = 0; at < table->bytes.size(); at += sizeof(Elf64_Sym)) {
     const auto symbol = read<Elf64_Sym>(table->bytes, at);
     const int type = ELF64_ST_TYPE(symbol.st_info);
     if ((type != STT_FUNC && type != STT_OBJECT) || symbol.st_shndx >= SHN_LORESERVE) continue;
     const elf::Section& home = file.section_at(symbol.st_shndx);
+    const std::string name(elf::name_at(names, symbol.st_name));
+    if (home.header.sh_type == SHT_NOBITS && symbol.st_size <= zeros_left) {
+      zeros_left -= symbol.st_size;
+      object.variables[name] = std::string(symbol.st_size, '\0');
+    }
     if (home.header.sh_type != SHT_PROGBITS) continue;
     const std::uint64_t offset = symbol.st_value - home.header.sh_addr;
-    const std::string name(elf::name_at(names, symbol.st_name));
     (type == STT_FUNC ? object.code : object.variables)[name] = slice(home.bytes, offset, symbol.st_size);
     if (&home == constants)
       std::fill_n(is_named.begin() + static_cast<std::ptrdiff_t>(offset), symbol.st_size, true);

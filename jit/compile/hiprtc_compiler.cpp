@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "jit/compile/gfx.hpp"
+#include "jit/compile/nvcc_options.hpp"
 #include "jit/compile/rtc.hpp"
 #include "jit/support/hash.hpp"
 
@@ -25,12 +26,38 @@ Rtc bind_hiprtc(void* library) {
 #define KILN_BIND(member, nvrtc, symbol, ...) bind_symbol(library, #symbol, rtc.member);
   KILN_RTC_FUNCTIONS(KILN_BIND)
 #undef KILN_BIND
+  bind_symbol(library, "hiprtcAddNameExpression", rtc.add_name);
+  bind_symbol(library, "hiprtcGetLoweredName", rtc.lowered_name);
   return rtc;
 }
 
 Words with(Words words, const std::string& more) {
   words.push_back(more);
   return words;
+}
+
+// Those for NVIDIA's assembler mean nothing here, and the rest are clang's to judge.
+Words with_users(Words options, const Words& users) {
+  for (const std::string& option : device_options(users)) {
+    if (starts_with_any(option, {"-use_fast_math", "--use_fast_math"})) {
+      options.emplace_back("-ffast-math");
+    } else if (!starts_with_any(
+                   option, {"-Xptxas", "--ptxas-options", "-maxrregcount", "--maxrregcount", "-lineinfo"})) {
+      options.push_back(option);
+    }
+  }
+  return options;
+}
+
+// As under NVRTC, a function with no attributes is one for the device. What a runtime's header declares for
+// device code is in hipRTC's own.
+std::string adapted(std::string source) {
+  for (const std::string_view header : {"<hip/hip_runtime.h>", "<cuda_runtime.h>"}) {
+    for (std::size_t at = source.find(header); at != std::string::npos; at = source.find(header, at))
+      source.replace(at, header.size(), "<stddef.h>");
+  }
+  return "#pragma clang force_cuda_host_device begin\n#line 1\n" + source +
+         "\n#pragma clang force_cuda_host_device end\n";
 }
 
 class HiprtcCompiler final : public Compiler {
@@ -56,17 +83,23 @@ class HiprtcCompiler final : public Compiler {
   [[nodiscard]] std::string identity() const override { return identity_; }
   [[nodiscard]] int best_batch() const override { return 4; }
 
-  // Reading hipRTC's header takes longer than compiling most kernels, and kiln's own need none of it.
-  Bytes compile(const std::string& source) override {
-    // As under NVRTC, a function with no attributes is one for the device.
-    const std::string text = "#pragma clang force_cuda_host_device begin\n#line 1\n" + source +
-                             "\n#pragma clang force_cuda_host_device end\n";
+  Bytes compile(const std::string& source) override { return compile_as(source, {}); }
+
+  Bytes compile_as(const std::string& source, const Directions& directions) override {
+    if (directions.language.value_or(Language::cuda) != Language::cuda)
+      return Compiler::compile_as(source, directions);
+    const std::string text = adapted(source);
+    const Words options = with_users(options_, directions.options);
+    // Reading hipRTC's header takes longer than compiling most kernels, and kiln's own need none of it.
     try {
-      return compile_with(rtc_, text, with(options_, no_header), time_limit);
+      if (!directions.language)
+        return compile_with(rtc_, text, with(options, no_header), time_limit, directions);
     } catch (const Error& error) {
       if (std::string_view(error.what()).find("error: ") == std::string_view::npos) throw;
     }
-    return compile_with(rtc_, text, options_, time_limit);
+    Rtc with_headers = rtc_;
+    with_headers.lacks_c_headers = true;
+    return compile_with(with_headers, text, options, time_limit, directions);
   }
 
  private:

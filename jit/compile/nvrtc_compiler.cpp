@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "jit/compile/directions.hpp"
+#include "jit/compile/nvcc_options.hpp"
 #include "jit/compile/nvrtc_library.hpp"
 #include "jit/compile/sm.hpp"
 #include "kiln/error.hpp"
@@ -22,19 +23,8 @@ std::vector<std::string> options_for(const Nvrtc& nvrtc, const std::string& targ
   return options;
 }
 
-bool starts_with_any(const std::string& option, std::initializer_list<const char*> starts) {
-  return std::ranges::any_of(starts, [&](const char* start) { return option.starts_with(start); });
-}
-
-// Of a command line that was written for nvcc, what chooses the target or concerns host code is left out.
 void add_users_options(std::vector<std::string>& options, const std::vector<std::string>& users) {
-  for (std::size_t i = 0; i < users.size(); ++i) {
-    std::string option = users[i];
-    if (i + 1 < users.size() && option.find('=') == std::string::npos &&
-        (!users[i + 1].starts_with('-') || starts_with_any(option, {"-Xcompiler", "-Xptxas"})))
-      option += "=" + users[++i];
-    if (starts_with_any(option, {"-arch", "--gpu-architecture", "-gencode", "-code", "-O", "-Xcompiler"}))
-      continue;
+  for (std::string& option : device_options(users)) {
     if (starts_with_any(option, {"-std", "--std"})) std::erase(options, "--std=c++20");
     options.push_back(std::move(option));
   }

@@ -6,7 +6,9 @@
 #include "jit/compile/machine_code.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/device/rocm/runtime.hpp"
+#include "kiln/source_kernel.hpp"
 #include "kiln/space.hpp"
+#include "kiln/tuner.hpp"
 #include "tests/jit/cuda/increment.cuh"
 #include "tests/jit/rocm/need_hiprtc.hpp"
 #include "tests/standin/state.hpp"
@@ -262,6 +264,27 @@ TEST_F(Rocm, ALaunchIsCapturedAndTheCaptureIsNeverSpoiled) {
   ASSERT_EQ(hipGraphInstantiateWithFlags(&executable, graph, 0), 0);
   for (int replay = 0; replay < 3; ++replay) ASSERT_EQ(hipGraphLaunch(executable, stream), 0);
   EXPECT_EQ(counter.value(), 3);
+}
+
+TEST_F(Rocm, TunesAUsersOwnKernelWithItsOptionsAndConstants) {
+  const SourceKernel kernel{
+      .name = "scale<float>",
+      .text = R"(
+        #include <cuda_runtime.h>
+        #include <stdint.h>
+        __constant__ float factor[2];
+        template <class T> __global__ void scale(T* y, const T* x, uint32_t n) {
+          const uint32_t i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i < n) y[i] = x[i] * factor[WHICH] + OFFSET;
+        })",
+      .compiler_options = {"-DOFFSET=1", "--use_fast_math", "-Xptxas", "-v", "-std=c++17"},
+      .parameters = {{"WHICH", {0, 1}}},
+      .arguments = {arg::out<float>("y", {4, 7}), arg::in<float>("x", {1, 2}), arg::scalar("n", 2U)},
+      .constants = {{"factor", bytes_of_array<float>({2, 3})}}};
+  Tuner tuner({.device = "rocm:0", .cache = "", .trials = 2});
+  const SourceResult result = tune(tuner, kernel);
+  EXPECT_THAT(result.best, ElementsAre(Choice(1)));
+  EXPECT_EQ(result.all_trials.at(0).outcome, "correctness") << result.all_trials.at(0).failure;
 }
 
 TEST_F(Rocm, AForkedChildIsToldThatItHasNoHip) {

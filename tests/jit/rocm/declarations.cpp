@@ -79,6 +79,8 @@ static_assert(offsetof(rocm::Properties, architecture) == offsetof(hipDeviceProp
 KILN_HIP_FUNCTIONS(CHECK_FUNCTION)
 KILN_HIP_OWN_FUNCTIONS(CHECK_OWN)
 KILN_RTC_FUNCTIONS(CHECK_RTC)
+CHECK_RTC(add_name, none, hiprtcAddNameExpression)
+CHECK_RTC(lowered_name, none, hiprtcGetLoweredName)
 KILN_HIP_STATUSES(CHECK_STATUS)
 KILN_HIP_CONSTANTS(CHECK_CONSTANT)
 static_assert(cuda::stream_non_blocking == hipStreamNonBlocking);
