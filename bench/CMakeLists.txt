@@ -12,6 +12,7 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 
 add_subdirectory(launch)
+add_subdirectory(opencl)
 add_subdirectory(ops)
 
 file(GLOB sources CONFIGURE_DEPENDS sass/*.cpp)

@@ -43,8 +43,8 @@ int run(int argc, char** argv, const std::function<std::string(const Settings&)>
   CLI::App app("Sets kiln beside its peers.", "bench/run");
   app.add_option("benchmark", settings.benchmark)
       ->required()
-      ->check(CLI::IsMember(
-          {"matvec", "quant", "ops", "gpu", "sass", "compile", "trust", "search", "advisor", "launch"}));
+      ->check(CLI::IsMember({"matvec", "quant", "ops", "gpu", "sass", "compile", "trust", "search", "advisor",
+                             "launch", "opencl"}));
   app.add_option("--filter", filter);
   app.add_option("--cache", settings.cache)->take_last();
   app.add_option("--peers", settings.peers)->take_last();

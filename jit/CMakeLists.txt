@@ -49,6 +49,10 @@ set_source_files_properties(search/gaussian_process.cpp PROPERTIES COMPILE_OPTIO
 set_source_files_properties(compile/nvrtc_library.cpp PROPERTIES COMPILE_DEFINITIONS
                                                                  KILN_DEPS_DIR="${PROJECT_BINARY_DIR}/deps")
 
+# The same for OpenCL's loader and compilers.
+set_source_files_properties(compile/spirv_compiler.cpp device/opencl/api.cpp
+                            PROPERTIES COMPILE_DEFINITIONS KILN_DEPS_DIR="${PROJECT_BINARY_DIR}/deps")
+
 # The worker, and where the library looks for it.
 include(GNUInstallDirs)
 add_executable(kiln_worker worker/main.cpp)

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "jit/device/backend.hpp"
+#include "jit/device/opencl/backend.hpp"
 #include "jit/device/sensors.hpp"
 #include "kiln/error.hpp"
 #include "kiln/names.hpp"
@@ -19,7 +20,7 @@ std::string lower_case(std::string text) {
 }
 
 // Names that people may ask for, and that no back end of kiln's has.
-constexpr std::array unsupported = {"rocm", "hip", "oneapi", "sycl", "opencl", "vulkan", "metal", "tpu"};
+constexpr std::array unsupported = {"rocm", "hip", "vulkan", "metal", "tpu"};
 
 [[noreturn]] void refuse_absent(const std::string& why) {
   std::vector<std::string> present;
@@ -28,10 +29,28 @@ constexpr std::array unsupported = {"rocm", "hip", "oneapi", "sycl", "opencl", "
                                                   fmt::join(present, ", ")));
 }
 
+std::string default_device() {
+  for (const Backend* backend : backends()) {
+    try {
+      const auto devices = backend == &opencl_backend() ? opencl_gpus() : backend->list(false);
+      if (!devices.empty()) return devices.front().id;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next one may have a device
+    }
+  }
+  return "cpu";
+}
+
+// oneAPI's devices are Intel's among OpenCL's.
+std::string without_alias(const std::string& id) {
+  const std::string name = id.substr(0, id.find(':'));
+  return same_name(name, "oneapi") || same_name(name, "sycl") ? "opencl:intel" + id.substr(name.size()) : id;
+}
+
 }  // namespace
 
 const std::vector<const Backend*>& backends() {
-  static const std::vector<const Backend*> all = {&cuda_backend(), &cpu_backend(), &emulator_backend()};
+  static const std::vector<const Backend*> all = {&cuda_backend(), &opencl_backend(), &cpu_backend(),
+                                                  &emulator_backend()};
   return all;
 }
 
@@ -57,7 +76,7 @@ FoundTarget find_target(const std::string& arch) {
 
 std::shared_ptr<Device> open_device(const Options& options) {
   const std::string id =
-      lower_case(options.device.empty() ? list_devices().devices.front().id : options.device);
+      without_alias(lower_case(options.device.empty() ? default_device() : options.device));
   const auto colon = std::ranges::find(id, ':');
   const Backend& backend = find_backend({id.begin(), colon});
   try {
@@ -85,6 +104,11 @@ DeviceList list_devices(bool measure) {
       list.absent.push_back({std::string(backend->name), error.what()});
     }
   }
+  const std::vector<DeviceInfo> gpus = detail::opencl_gpus();
+  std::ranges::stable_partition(list.devices, [&](const DeviceInfo& device) {
+    return device.backend != detail::opencl_backend().name ||
+           std::ranges::count(gpus, device.id, &DeviceInfo::id) != 0;
+  });
   return list;
 }
 

@@ -7,6 +7,7 @@
 
 #include "jit/compile/embedded_hash.hpp"
 #include "jit/compile/source.hpp"
+#include "jit/device/program_cache.hpp"
 #include "jit/search/search.hpp"
 #include "jit/support/hash.hpp"
 #include "jit/support/machine.hpp"
@@ -64,7 +65,13 @@ void check_options(const Options& options) {
 }
 
 Engine::Shared::Shared(const Options& options)
-    : device(open_device(options)), store(open_store(options)), bundled(read_bundles(options)) {}
+    : device(open_device(options)), store(open_store(options)), bundled(read_bundles(options)) {
+  auto* builder = dynamic_cast<ProgramBuilder*>(device.get());
+  if (builder == nullptr) return;
+  builder->keep_programs_in(
+      {[this](const std::string& key) { return store.find_binary(key); },
+       [this](const std::string& key, const Bytes& bytes) { store.put_binary(key, bytes); }});
+}
 
 Engine::Engine(Options options, std::shared_ptr<Shared> shared)
     : options_(checked(std::move(options))),

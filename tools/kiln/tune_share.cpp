@@ -89,6 +89,8 @@ void gather(std::vector<Assignment>& assignments, std::vector<TeamResults>& team
 Options with_own_device(Options options, const Ranks& ranks) {
   if (ranks.size() == 1) return options;
   std::vector<DeviceInfo> gpus = list_devices().devices;
+  // What is listed after the CPU serves only when it is asked for.
+  if (options.device.empty()) gpus.erase(std::ranges::find(gpus, "cpu", &DeviceInfo::id), gpus.end());
   std::erase_if(gpus, [&](const DeviceInfo& device) {
     return !is_gpu(device) || !(options.device.empty() || same_name(options.device, device.backend));
   });
