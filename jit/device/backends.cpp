@@ -42,7 +42,7 @@ std::string default_device() {
 
 // oneAPI's devices are Intel's among OpenCL's.
 std::string without_alias(const std::string& id) {
-  const std::string name = id.substr(0, id.find(':'));
+  const std::string name(id.begin(), std::ranges::find(id, ':'));
   return same_name(name, "oneapi") || same_name(name, "sycl") ? "opencl:intel" + id.substr(name.size()) : id;
 }
 

@@ -1,4 +1,5 @@
-// Exports a GPU variant's stages: from a CUBIN, an AMD code object, or a shared object for the emulator.
+// Exports a GPU variant's stages: from a CUBIN, an AMD code object, SPIR-V, or a shared object for the
+// emulator.
 //
 // A GPU kernel's Code has `using Call`, `static constexpr int stages`, `template <int Stage> static constexpr
 // int threads` (of one block) and `template <int Stage> static KILN_DEVICE void run(const Call&)`. It may
@@ -43,6 +44,10 @@ struct LaunchBounds<Code, Stage> {
   }
 
 #define KILN_EXPORT_ORIGIN(text) extern "C" __device__ const char kiln_origin[] = text;
+
+#elif defined(__SPIRV__)
+
+#include "kernel_templates/gpu/port/spirv_entry.cuh"
 
 #elif defined(__AMDGCN__)
 

@@ -1,5 +1,6 @@
 // All that a GPU kernel knows of its platform. CUDA compilers get port/cuda.cuh, hipRTC gets port/hip.cuh,
-// and a host's compiler gets port/emulated.cuh, which runs on the emulator. A port defines, in kiln::gpu:
+// clang for OpenCL gets port/spirv.cuh, and a host's compiler gets port/emulated.cuh, which runs on the
+// emulator. A port defines, in kiln::gpu:
 //
 //   KILN_DEVICE                    on device functions
 //   KILN_UNROLL, KILN_NO_UNROLL    before loops
@@ -42,6 +43,14 @@ inline constexpr int min_warp_size = 32;
 inline constexpr int max_warp_size = 64;
 static_assert(warp_size == min_warp_size || warp_size == max_warp_size);
 
+// PoCL makes a block's barrier of each shuffle and warp_barrier(). Where this is set, a warp with nothing to
+// do must still reach all of those that the block's other warps reach.
+#if defined(__SPIRV__)
+inline constexpr bool warps_in_step = true;
+#else
+inline constexpr bool warps_in_step = false;
+#endif
+
 struct Index3 {
   u32 x;
   u32 y;
@@ -67,6 +76,8 @@ concept Movable = sizeof(T) <= 16 && (sizeof(T) & (sizeof(T) - 1)) == 0 && align
 
 #if defined(__CUDACC__) || defined(__CUDACC_RTC__)
 #include "kernel_templates/gpu/port/cuda.cuh"
+#elif defined(__SPIRV__)
+#include "kernel_templates/gpu/port/spirv.cuh"
 #elif defined(__AMDGCN__)
 #include "kernel_templates/gpu/port/hip.cuh"
 #else

@@ -42,8 +42,10 @@ class TileWalk {
       const int count = least(int{tile}, tokens.count());
       score(member, ahead, shared, tokens, count);
       barrier();
-      for (int h = warp_number(); h < T.heads; h += T.warps)
-        weigh(member, shared.weights[h], shared.softmax[h], count);
+      for (int h = warp_number(); (warps_in_step ? h - warp_number() : h) < T.heads; h += T.warps) {
+        const bool is_spare = warps_in_step && h >= T.heads;
+        weigh(member, shared.weights[is_spare ? 0 : h], shared.softmax[is_spare ? 0 : h], count, is_spare);
+      }
       barrier();
       add(member, ahead, shared, tokens, count);
       warp_barrier();  // enough, as a team overwrites only the weights that it alone has read
@@ -102,8 +104,10 @@ class TileWalk {
     }
   }
 
-  // One warp turns one head's dot products into weights, with zeros to fill the last step.
-  static KILN_DEVICE void weigh(const Mine& member, float* weights, Running& softmax, int count) {
+  // One warp turns one head's dot products into weights, with zeros to fill the last step. A spare one
+  // stores nothing.
+  static KILN_DEVICE void weigh(const Mine& member, float* weights, Running& softmax, int count,
+                                bool is_spare) {
     constexpr int each = (tile + warp_size - 1) / warp_size;
     const Running before = softmax;
     float logits[each];
@@ -119,13 +123,14 @@ class TileWalk {
     KILN_UNROLL for (int i = 0; i < each; ++i) {
       const int token = i * warp_size + lane_number();
       const float weight = power_of_two(logits[i] - maximum);
-      if (tile % warp_size == 0 || token < tile) weights[token] = weight;
+      if (!is_spare && (tile % warp_size == 0 || token < tile)) weights[token] = weight;
       total += weight;
     }
     total = sum_across(total);
     const float factor = power_of_two(before.maximum - maximum);
     warp_barrier();
-    if (lane_number() == 0) softmax = {maximum, multiply_add(before.total, factor, total), factor};
+    if (!is_spare && lane_number() == 0)
+      softmax = {maximum, multiply_add(before.total, factor, total), factor};
   }
 
   static KILN_DEVICE void add(Mine& member, Piece<Quant> (&ahead)[T.unroll], const Shared& shared,

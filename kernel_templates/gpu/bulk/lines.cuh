@@ -40,13 +40,15 @@ struct Folding {
   template <class Fold>
   KILN_DEVICE void merge_parts() const {
     const i64 output = (block_number() * block_size().x + thread_number()) / warp_size;
-    if (output >= lines.outputs()) return;
+    const bool is_needed = output < lines.outputs();
+    if (!is_needed && !warps_in_step) return;
     const auto* partials = static_cast<const WordsOf<Fold>*>(call.workspace.data) + output * parts;
     Fold fold;
-    for (i64 part = thread_number() % warp_size; part < parts; part += warp_size)
+    for (i64 part = thread_number() % warp_size; is_needed && part < parts; part += warp_size)
       fold.merge(__builtin_bit_cast(Fold, load<WordsOf<Fold>>(partials + part)));
     fold = merged<warp_size>(fold);
-    if (thread_number() % warp_size == 0) store_reduced<E>(function, fold, lines.length, call.args.y, output);
+    if (is_needed && thread_number() % warp_size == 0)
+      store_reduced<E>(function, fold, lines.length, call.args.y, output);
   }
 };
 

@@ -131,8 +131,8 @@ struct Code {
       return from >= length ? 0 : problem.causal ? least(from + count, length) : length;
     };
     const int end = end_for(block_first, layout.block_tokens);
-    const int own_end = has_head ? end_for(first, T.rows) : 0;
-    if (own_end > 0) {
+    const int own_end = warps_in_step ? end : has_head ? end_for(first, T.rows) : 0;
+    if (has_head && own_end > 0) {
       rows_of(args.q, prefill::q_heads(problem, args), kv_head * group + in_group)
           .template fetch<T.rows, warp_size>(own_tile, first, length);
     }
@@ -155,10 +155,11 @@ struct Code {
       math.add(value_tile, own_tile + T.rows * layout.pitch);
     }
 
-    if (!has_head) return;
+    if (!has_head && !warps_in_step) return;
     softmax.normalize(math, length - first);
     math.write(own_tile);
     warp_barrier();
+    if (!has_head) return;
     span_of(args.out, prefill::out_heads(problem, args), kv_head * group + in_group, layout.pitch)
         .put_out(own_tile, first, least(static_cast<int>(args.tokens) - first, T.rows));
   }
