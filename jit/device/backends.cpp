@@ -20,7 +20,7 @@ std::string lower_case(std::string text) {
 }
 
 // Names that people may ask for, and that no back end of kiln's has.
-constexpr std::array unsupported = {"rocm", "hip", "vulkan", "metal", "tpu"};
+constexpr std::array unsupported = {"vulkan", "metal", "tpu"};
 
 [[noreturn]] void refuse_absent(const std::string& why) {
   std::vector<std::string> present;
@@ -49,17 +49,19 @@ std::string without_alias(const std::string& id) {
 }  // namespace
 
 const std::vector<const Backend*>& backends() {
-  static const std::vector<const Backend*> all = {&cuda_backend(), &opencl_backend(), &cpu_backend(),
-                                                  &emulator_backend()};
+  static const std::vector<const Backend*> all = {&cuda_backend(), &rocm_backend(), &opencl_backend(),
+                                                  &cpu_backend(), &emulator_backend()};
   return all;
 }
 
 const Backend& find_backend(std::string_view name) {
+  if (name == "hip") return rocm_backend();
   std::vector<std::string> names;
   for (const Backend* backend : backends()) names.emplace_back(backend->name);
   names.insert(names.end(), unsupported.begin(), unsupported.end());
   const std::size_t index = match_name(name, names, "device");
-  if (index >= backends().size()) refuse_absent(fmt::format("kiln has no {} back end", names[index]));
+  if (index >= backends().size())
+    refuse_absent(fmt::format("kiln's {} back end is not built yet", names[index]));
   return *backends()[index];
 }
 
@@ -69,9 +71,10 @@ FoundTarget find_target(const std::string& arch) {
   }
   throw Error(
       ErrorKind::invalid_input,
-      fmt::format("unknown architecture '{}'; give a GPU's (sm_75 to sm_121), 'native' for this CPU, or an "
-                  "instruction set such as avx2",
-                  arch));
+      fmt::format(
+          "unknown architecture '{}'; give a GPU's (such as sm_90 or gfx942), 'native' for this CPU, or an "
+          "instruction set such as avx2",
+          arch));
 }
 
 std::shared_ptr<Device> open_device(const Options& options) {
