@@ -44,12 +44,8 @@ set_source_files_properties(formats/t4_writer.cpp PROPERTIES COMPILE_OPTIONS -O0
 # Without these, square roots and comparisons keep the model's loops from being vectorized.
 set_source_files_properties(search/gaussian_process.cpp PROPERTIES COMPILE_OPTIONS
                                                                    "-O3;-fno-math-errno;-fno-trapping-math")
-# Where tools/setup puts NVRTC and HIP on a machine that lacks them.
-set_source_files_properties(compile/library.cpp PROPERTIES COMPILE_DEFINITIONS
-                                                           KILN_DEPS_DIR="${PROJECT_BINARY_DIR}/deps")
-
-# The same for OpenCL's loader and compilers.
-set_source_files_properties(compile/spirv_compiler.cpp device/opencl/api.cpp
+# Where tools/setup puts NVRTC, HIP and OpenCL on a machine that lacks them.
+set_source_files_properties(compile/library.cpp compile/spirv_compiler.cpp
                             PROPERTIES COMPILE_DEFINITIONS KILN_DEPS_DIR="${PROJECT_BINARY_DIR}/deps")
 
 # The worker, and where the library looks for it.

@@ -8,9 +8,11 @@
 #include <optional>
 #include <sstream>
 
+#include "jit/compile/directions.hpp"
 #include "jit/compile/process.hpp"
 #include "jit/compile/scratch.hpp"
 #include "jit/compile/spirv.hpp"
+#include "jit/support/location.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -41,7 +43,8 @@ struct Programs {
 };
 
 std::optional<Programs> find_programs() {
-  Words folders = {KILN_DEPS_DIR "/opencl/bin/", ""};
+  Words folders = {""};
+  if (const std::string fetched = fetched_opencl(); !fetched.empty()) folders = {fetched + "/bin/", ""};
   if (const char* named = std::getenv("KILN_LLVM"); named != nullptr && *named != '\0')
     folders = {std::string(named) + "/"};
   for (const std::string& folder : folders) {
@@ -88,11 +91,16 @@ class SpirvCompiler final : public Compiler {
 
   [[nodiscard]] std::string identity() const override { return identity_; }
 
-  Bytes compile(const std::string& source) override {
+  Bytes compile(const std::string& source) override { return compile_as(source, {}); }
+
+  Bytes compile_as(const std::string& source, const Directions& directions) override {
+    if (directions.language) return Compiler::compile_as(source, directions);
+    Words options = clang_options();
+    options.insert(options.end(), directions.options.begin(), directions.options.end());
     const ScratchFolder folder;
     if (!(std::ofstream(folder.path() / "variant.hip", std::ios::binary) << preamble << source << std::flush))
       throw Error(ErrorKind::failed, "cannot write to " + folder.path().string() + "; is the disk full?");
-    run(programs_.clang, clang_options(), "variant.hip", "variant.bc", folder.path());
+    run(programs_.clang, options, "variant.hip", "variant.bc", folder.path());
     run(programs_.translator, translator_options(), "variant.bc", "variant.spv", folder.path());
     std::ifstream file(folder.path() / "variant.spv", std::ios::binary);
     const std::string text(std::istreambuf_iterator<char>(file), {});
@@ -107,6 +115,14 @@ class SpirvCompiler final : public Compiler {
 };
 
 }  // namespace
+
+std::string fetched_opencl() {
+  for (const std::filesystem::path& deps :
+       {std::filesystem::path(KILN_DEPS_DIR), program_folder() / "deps"}) {
+    if (deps.is_absolute() && is_trusted(deps / "opencl")) return deps / "opencl";
+  }
+  return {};
+}
 
 bool has_spirv_compiler() { return find_programs().has_value(); }
 

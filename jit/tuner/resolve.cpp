@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "jit/device/program_cache.hpp"
 #include "jit/support/stop.hpp"
 #include "jit/tuner/explain.hpp"
 #include "jit/tuner/fallback.hpp"
@@ -82,7 +83,10 @@ Winner find_winner(const Job& job) {
   try {
     winner = stored_or_searched(stored);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::unavailable || job.device().limits().kind != DeviceKind::cpu) throw;
+    // These devices' compilers may show only now that they cannot build this task.
+    const bool may_go_on = job.device().limits().kind == DeviceKind::cpu ||
+                           dynamic_cast<const ProgramBuilder*>(&job.device()) != nullptr;
+    if (error.kind() != ErrorKind::unavailable || !may_go_on) throw;
     job.engine.lose_compiler(error.what());
     winner = stored_or_searched(stored);
   }

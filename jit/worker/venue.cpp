@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "jit/device/program_cache.hpp"
 #include "jit/measure/local_rig.hpp"
 #include "jit/worker/marker.hpp"
 
@@ -49,7 +50,7 @@ class InWorker final : public Venue {
     if (reply.status == Status::needs_binary) {
       trial.binary = image.bytes;
       if (image.linkage) trial.linkage = *image.linkage;
-      reply = ask(request, limit_s);
+      reply = ask(request, limit_s + building_s(image));
     }
     if (reply.status == Status::not_loaded && reply.kind != ErrorKind::out_of_memory) {
       module_of(supervisor_.device(), attempt.variant);
@@ -59,6 +60,13 @@ class InWorker final : public Venue {
   }
 
  private:
+  // Some drivers compile while they load or first launch, which for a large template takes far longer than a
+  // trial.
+  [[nodiscard]] double building_s(const Image& image) const {
+    if (dynamic_cast<const ProgramBuilder*>(&supervisor_.device()) == nullptr) return 0;
+    return supervisor_.limit_s() * (image.linkage ? 2 : 20);
+  }
+
   wire::Reply ask(const wire::Request& request, double limit_s) {
     std::unique_ptr<Worker> busy = std::move(worker_);  // an exception takes it along
     const wire::Reply reply = busy->ask(request, limit_s);

@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "jit/compile/spirv_compiler.hpp"
+
 namespace kiln::detail::opencl {
 namespace {
 
@@ -28,7 +30,9 @@ Api load(const std::string& file) {
 
 std::vector<Api> load_all() {
   // In the other order, the bare name would find the library that is already loaded.
-  std::vector<std::string> files = {"libOpenCL.so.1", KILN_DEPS_DIR "/opencl/lib/libOpenCL.so.1"};
+  std::vector<std::string> files = {"libOpenCL.so.1"};
+  if (const std::string fetched = fetched_opencl(); !fetched.empty())
+    files.push_back(fetched + "/lib/" + files[0]);
   if (const char* named = std::getenv("KILN_OPENCL"); named != nullptr && *named != '\0') files = {named};
   std::vector<Api> found;
   std::string why;

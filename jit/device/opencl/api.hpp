@@ -43,6 +43,8 @@ enum Query : unsigned {
   program_binaries = 0x1166,
   program_build_log = 0x1183,
   kernel_argument_count = 0x1191,
+  argument_space = 0x1196,
+  argument_type = 0x1198,
   kernel_work_group_size = 0x11B0,
   kernel_local_memory_size = 0x11B2,
   kernel_svm_pointers = 0x11B6,
@@ -86,6 +88,7 @@ enum Query : unsigned {
   X(release_program, clReleaseProgram, int, _cl_program*)                                                  \
   X(create_kernel, clCreateKernel, _cl_kernel*, _cl_program*, const char*, int*)                           \
   X(kernel_info, clGetKernelInfo, int, _cl_kernel*, unsigned, KILN_CL_ANSWER)                              \
+  X(argument_info, clGetKernelArgInfo, int, _cl_kernel*, unsigned, unsigned, KILN_CL_ANSWER)               \
   X(work_group_info, clGetKernelWorkGroupInfo, int, _cl_kernel*, _cl_device_id*, unsigned, KILN_CL_ANSWER) \
   X(set_argument, clSetKernelArg, int, _cl_kernel*, unsigned, Size, const void*)                           \
   X(set_pointer, clSetKernelArgSVMPointer, int, _cl_kernel*, unsigned, const void*)                        \

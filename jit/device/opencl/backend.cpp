@@ -10,6 +10,7 @@
 #include "jit/compile/spirv.hpp"
 #include "jit/compile/spirv_compiler.hpp"
 #include "jit/device/opencl/device.hpp"
+#include "jit/device/opencl/plain.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -61,8 +62,34 @@ std::optional<Target> find_spirv_target(const std::string& arch) {
   return Target{spirv_target, opencl::common_limits()};
 }
 
-std::unique_ptr<Compiler> make_compiler(const std::string& /*target*/, const Device* /*device*/) {
-  return make_spirv_compiler();
+// kiln's templates need clang, and OpenCL C needs only a driver. With no device, nothing checks the latter.
+class OpenClCompiler final : public Compiler {
+ public:
+  explicit OpenClCompiler(const Device* device)
+      : context_(device != nullptr ? opencl::context_of(*device) : nullptr),
+        spirv_(device == nullptr || has_spirv_compiler() ? make_spirv_compiler() : nullptr) {}
+
+  [[nodiscard]] std::string identity() const override { return spirv_ ? spirv_->identity() : "OpenCL C"; }
+
+  Bytes compile(const std::string& source) override { return compile_as(source, {}); }
+
+  Bytes compile_as(const std::string& source, const Directions& directions) override {
+    if (!directions.language)
+      return spirv_ ? spirv_->compile_as(source, directions)
+                    : make_spirv_compiler()->compile_as(source, directions);
+    if (directions.language != Language::opencl) return Compiler::compile_as(source, directions);
+    Bytes binary = opencl::plain_binary(source, directions);
+    if (context_) opencl::build_program(*context_, opencl::text_of_plain(binary), {});
+    return binary;
+  }
+
+ private:
+  std::shared_ptr<const opencl::Context> context_;
+  std::unique_ptr<Compiler> spirv_;
+};
+
+std::unique_ptr<Compiler> make_compiler(const std::string& /*target*/, const Device* device) {
+  return std::make_unique<OpenClCompiler>(device);
 }
 
 }  // namespace

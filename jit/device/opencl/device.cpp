@@ -7,6 +7,7 @@
 
 #include "jit/device/events.hpp"
 #include "jit/device/opencl/module.hpp"
+#include "jit/device/opencl/plain.hpp"
 
 namespace kiln::detail::opencl {
 namespace {
@@ -66,6 +67,7 @@ class OpenClDevice final : public Device, public EventSource, public ProgramBuil
   explicit OpenClDevice(Detected device)
       : api_(device.api), context_(std::make_shared<Context>(std::move(device))) {}
 
+  [[nodiscard]] const std::shared_ptr<Context>& context() const { return context_; }
   [[nodiscard]] const DeviceInfo& info() const override { return context_->device().info; }
   [[nodiscard]] const DeviceLimits& limits() const override { return context_->device().limits; }
   [[nodiscard]] bool runs(const std::string& target) const override { return target == info().target; }
@@ -93,6 +95,12 @@ class OpenClDevice final : public Device, public EventSource, public ProgramBuil
     return load_module(context_, binary, plan, cache_);
   }
 
+  std::unique_ptr<Module> load_linked(std::span<const std::byte> binary, const Plan& plan,
+                                      const Linkage& linkage) override {
+    if (linkage.kernel.empty()) return Device::load_linked(binary, plan, linkage);
+    return load_plain(context_, binary, plan, linkage, cache_);
+  }
+
   std::unique_ptr<Event> make_event() override { return std::make_unique<Marker>(context_); }
 
   void run(const std::function<void(Stream)>& work) override { time(work); }
@@ -105,9 +113,11 @@ class OpenClDevice final : public Device, public EventSource, public ProgramBuil
     try {
       work(&queue);
     } catch (...) {
+      queue.launches = nullptr;
       api_->finish(queue.handle.get());  // the caller is about to free what earlier stages use
       throw;
     }
+    queue.launches = nullptr;
     finish(queue, "finish a launch");
     double total = 0;
     for (const Owned<_cl_event>& launch : launches) {
@@ -169,6 +179,10 @@ class OpenClDevice final : public Device, public EventSource, public ProgramBuil
 
 std::shared_ptr<Device> open_detected(Detected device) {
   return std::make_shared<OpenClDevice>(std::move(device));
+}
+
+std::shared_ptr<const Context> context_of(const Device& device) {
+  return dynamic_cast<const OpenClDevice&>(device).context();
 }
 
 }  // namespace kiln::detail::opencl
