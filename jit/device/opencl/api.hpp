@@ -25,8 +25,8 @@ using Bits = std::uint64_t;
 
 enum Query : unsigned {
   platform_version = 0x0901,
+  platform_name = 0x0902,
   device_type = 0x1000,
-  device_vendor_id = 0x1001,
   device_compute_units = 0x1002,
   device_work_group_size = 0x1004,
   device_largest_allocation = 0x1010,
@@ -36,6 +36,7 @@ enum Query : unsigned {
   device_name = 0x102B,
   driver_version = 0x102D,
   device_extensions = 0x1030,
+  device_float_lanes = 0x103A,
   device_svm_capabilities = 0x1053,
   device_il_version = 0x105B,
   device_sub_group_sizes = 0x4108,

@@ -10,10 +10,10 @@
 namespace kiln::detail::opencl {
 namespace {
 
+constexpr Bits type_cpu = 2;
 constexpr Bits type_gpu = 4;
 constexpr Bits all_types = 0xFFFFFFFF;
 constexpr Bits coarse_grained = 1;
-constexpr unsigned intel = 0x8086;
 
 template <class Handle, class Ask, class... Arguments>
 std::vector<Handle*> handles_of(Ask ask, Arguments... arguments) {
@@ -42,8 +42,8 @@ Detected detect(const Api& api, _cl_platform_id* platform, _cl_device_id* handle
   };
   const std::string version = text_of(api.platform_info, platform, platform_version);
   Detected found{&api, platform, handle};
-  // On a processor of Intel's, PoCL gives Intel as the vendor.
-  found.is_intels = narrow(device_vendor_id) == intel && version.find("PoCL") == std::string::npos;
+  // By its driver, since on a processor of Intel's PoCL gives Intel as the device's vendor.
+  found.is_intels = text_of(api.platform_info, platform, platform_name).starts_with("Intel");
   found.shares_addresses = (wide(device_svm_capabilities) & coarse_grained) != 0;
   found.lacks = lack_of(api, handle);
 
@@ -51,6 +51,8 @@ Detected detect(const Api& api, _cl_platform_id* platform, _cl_device_id* handle
   found.limits.compute_units = std::max(at_most(narrow(device_compute_units), 1 << 20), 1);
   found.limits.max_threads_per_block = at_most(wide(device_work_group_size), 1 << 20);
   found.limits.max_shared_bytes = at_most(wide(device_local_memory_size), 1 << 30);
+  if ((wide(device_type) & type_cpu) != 0)
+    found.limits.vector_bytes = 4 * at_most(narrow(device_float_lanes), 64);
 
   found.info = {.backend = "opencl",
                 .name = text_of(api.device_info, handle, device_name),

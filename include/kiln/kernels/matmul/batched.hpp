@@ -5,6 +5,7 @@
 
 #include "kernel_templates/gpu/matmul/batched.cuh"
 #include "kiln/kernels/matmul/gpu_tiles.hpp"
+#include "kiln/kernels/matmul/lone_lanes.hpp"
 
 namespace kiln::gpu {
 
@@ -42,7 +43,7 @@ struct Batched : detail::TileKernel<BatchedTuning> {
 
   template <class Q>
   static constexpr bool preferred(const Site& site) {
-    return site.extent > 3;
+    return site.extent > 3 && !suits_lone_lanes<Q>(site);
   }
 
   // As many rows for each staging of x as leave a block for every multiprocessor.

@@ -5,6 +5,7 @@
 
 #include "kernel_templates/gpu/matmul/generic.cuh"
 #include "kiln/kernels/matmul/gpu_tiles.hpp"
+#include "kiln/kernels/matmul/lone_lanes.hpp"
 
 namespace kiln::gpu {
 
@@ -33,12 +34,18 @@ struct Generic : detail::TileKernel<GenericTuning> {
   }
 
   template <class Q>
-  static constexpr bool preferred(const Site& /*site*/) {
-    return false;
+  static constexpr bool preferred(const Site& site) {
+    return suits_lone_lanes<Q>(site);
   }
 
   template <class Q>
   static constexpr Tuning start(const Site& site) {
+    if (suits_lone_lanes<Q>(site)) {
+      return {.warps = 1,
+              .lanes = 1,
+              .rows = covering(site.problem.n, 1, 4),
+              .columns = covering(site.extent, 1, 4)};
+    }
     return {.lanes = covering(ceil_div(site.problem.k, 4), 1, min_warp_size),
             .columns = covering(site.extent, 1, 4)};
   }

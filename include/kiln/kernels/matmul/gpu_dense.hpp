@@ -6,6 +6,7 @@
 
 #include "kernel_templates/gpu/gemm/matmul.cuh"
 #include "kiln/kernels/gpu_gemm.hpp"
+#include "kiln/kernels/matmul/lone_lanes.hpp"
 #include "kiln/operations/matmul_signature.hpp"
 
 namespace kiln::detail {
@@ -34,6 +35,7 @@ struct GemmMatMul : GemmKernel<MatMulSignature, gpu::gemm::MatMulFacts, Tensor, 
   // The families for few rows stream the weights with less work.
   template <class Q>
   static constexpr bool preferred(const Site& site) {
+    if (is_plain(site.problem) && gpu::suits_lone_lanes<Q>(site)) return false;
     return (!is_plain(site.problem) || site.extent > (Tensor ? 32 : 16)) && Base::template preferred<Q>(site);
   }
 

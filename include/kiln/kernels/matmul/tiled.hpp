@@ -5,6 +5,7 @@
 
 #include "kernel_templates/gpu/matmul/tiled.cuh"
 #include "kiln/kernels/matmul/gpu_tiles.hpp"
+#include "kiln/kernels/matmul/lone_lanes.hpp"
 
 namespace kiln::gpu {
 
@@ -42,7 +43,7 @@ struct Tiled : detail::TileKernel<TiledTuning> {
 
   template <class Q>
   static constexpr bool preferred(const Site& site) {
-    return site.extent > 16;
+    return site.extent > 16 && !suits_lone_lanes<Q>(site);
   }
 
   // The largest tile that leaves a block for every multiprocessor.

@@ -5,6 +5,7 @@
 
 #include "kernel_templates/gpu/matmul/vectorized.cuh"
 #include "kiln/kernels/matmul/gpu_teams.hpp"
+#include "kiln/kernels/matmul/lone_lanes.hpp"
 
 namespace kiln::gpu {
 
@@ -16,6 +17,11 @@ struct Vectorized : detail::TeamKernel<VectorizedTuning, Precision::exact> {
 
   template <class Q, Tuning T, class Shape>
   using Code = VectorizedCode<Q, T, Shape>;
+
+  template <class Q>
+  static constexpr bool preferred(const Site& site) {
+    return !suits_lone_lanes<Q>(site);
+  }
 
   template <class Q>
   static constexpr Tuning start(const Site& site) {
