@@ -4,6 +4,8 @@
 #include <random>
 
 #include "kiln/gguf.hpp"
+#include "tests/kernels/gpu/tasks.hpp"
+#include "tests/support/opencl.hpp"
 #include "tests/tools/fixture.hpp"
 
 namespace kiln::test {
@@ -78,6 +80,10 @@ class Golden : public Command, public testing::WithParamInterface<std::tuple<std
 TEST_P(Golden, RunMatchesTheWeightsThatGgmlDequantized) {
   KILN_NEED_DATA("gguf/golden-blocks.gguf");
   const auto& [device, type] = GetParam();
+  if (device == "opencl:0") {
+    if (type != "Q4_K" && type != "Q6_K" && !is_long_run()) GTEST_SKIP() << "set KILN_LONG_TESTS=1";
+    KILN_NEED_OPENCL();
+  }
   const GgufFile file(data_file("gguf/golden-blocks.gguf"));
   const bool is_source = type == "F32";
   const auto golden = file.tensor(is_source ? "source" : type + ".dequantized").data;
@@ -104,12 +110,14 @@ TEST_P(Golden, RunMatchesTheWeightsThatGgmlDequantized) {
 
 std::string type_of(const testing::TestParamInfo<Golden::ParamType>& info) { return std::get<1>(info.param); }
 
-INSTANTIATE_TEST_SUITE_P(Cpu, Golden,
-                         testing::Combine(testing::Values("cpu"),
-                                          testing::Values("Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q2_K",
-                                                          "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL", "IQ4_XS",
-                                                          "MXFP4", "F16", "BF16", "F32")),
-                         type_of);
+auto all_types_on(const char* device) {
+  return testing::Combine(testing::Values(device),
+                          testing::Values("Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q2_K", "Q3_K", "Q4_K",
+                                          "Q5_K", "Q6_K", "IQ4_NL", "IQ4_XS", "MXFP4", "F16", "BF16", "F32"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Golden, all_types_on("cpu"), type_of);
+INSTANTIATE_TEST_SUITE_P(OpenCl, Golden, all_types_on("opencl:0"), type_of);
 INSTANTIATE_TEST_SUITE_P(Emulator, Golden,
                          testing::Combine(testing::Values("emulator"),
                                           testing::Values("Q4_K", "Q6_K", "Q8_0", "Q5_0", "F16", "F32")),

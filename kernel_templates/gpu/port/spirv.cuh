@@ -83,13 +83,14 @@ KILN_DEVICE T shuffle_xor(T value, int mask) {
   return bits_as<T>(__spirv_GroupNonUniformShuffleXor(spirv::sub_group, bits_as<u32>(value), mask));
 }
 
+// These two are static, since PoCL gives all work-groups one copy of a variable that has linkage.
 template <class T, class Tag = void>
-KILN_DEVICE T& static_shared() {
+static KILN_DEVICE T& static_shared() {
   __attribute__((shared)) T storage;
   return storage;
 }
 
-KILN_DEVICE u8* dynamic_shared() {
+static KILN_DEVICE u8* dynamic_shared() {
   __attribute__((shared, aligned(16))) u8 storage[spirv::length_to_replace];
   return storage;
 }
