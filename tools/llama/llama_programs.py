@@ -114,7 +114,7 @@ class Llama:
             return proved(program, one.finish(), with_kiln=with_kiln)
 
     def tune(self, model: Path, threads: int, budget: float) -> str:
-        """Tunes every bucket of each of the model's products. Gives the share of its weights that kiln takes."""
+        """Tunes every bucket of each of the model's products. Gives the share of weights that kiln takes."""
         with tempfile.TemporaryDirectory() as folder:
             manifest = Path(folder, "llama.manifest")
             probe = ["-m", model, "-t", threads, "-p", 2, "-n", 0, "-r", 1, "--no-warmup"]
