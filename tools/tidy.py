@@ -1,6 +1,6 @@
 """Runs clang-tidy on a build's translation units, and on the public and device headers.
 
-Most of clang-tidy's time goes into library headers, so the files of one folder are linted as one translation
+Most of clang-tidy's time goes into parsing library headers, so the files of one folder are linted as one translation
 unit. Files that clash there, say by giving two private things one name, are split off and linted alone.
 """
 
@@ -8,6 +8,7 @@ import argparse
 import json
 import platform
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,11 @@ HEADER_FLAGS: list[tuple[str, list[str] | None]] = [
     ("*avx*", ["-march=x86-64-v3"] if ON_X86 else None),
     ("*", []),
 ]
+
+# Version 22 leaves library headers out of its checks, which makes it three times as fast.
+TIDY = shutil.which("clang-tidy-22") or "clang-tidy-19"
+# Debian installs omp.h for one version of clang at a time.
+OPENMP_HEADERS = "-idirafter/usr/lib/llvm-19/lib/clang/19/include"
 
 SIGNS_OF_A_CLASH = ("clang-diagnostic-error", "readability-redundant-declaration")
 
@@ -77,7 +83,7 @@ def run_tidy(unit: Unit) -> str:
         joined.flush()
         alone = len(unit.files) == 1 and unit.files[0].suffix == ".cpp"
         source = str(unit.files[0]) if alone else joined.name
-        command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", source, "--"]
+        command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", source, "--", OPENMP_HEADERS]
         done = subprocess.run([*command, *unit.flags], capture_output=True, text=True, check=False)
     return "" if done.returncode == 0 else done.stdout or done.stderr or f"clang-tidy failed on {unit.files}"
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <memory>
 #include <utility>
@@ -46,7 +47,9 @@ std::string fingerprint(const Format& format) {
     // With powers of two for scales nothing is rounded, so the caller's compiler flags make no difference.
     if (format.set_scales != nullptr) format.set_scales(block.data(), 2, 0.5F);
     format.decode(block.data(), weights.data());
-    for (const float weight : weights) text += fmt::format(" {}", weight == 0 ? 0.0F : weight);
+    for (float& weight : weights)
+      weight = std::isnan(weight) || weight == 0 ? 0.0F : weight;  // one form of each
+    text.append(reinterpret_cast<const char*>(weights.data()), weights.size() * sizeof(float));
   }
   return hash_text(text);
 }

@@ -102,8 +102,11 @@ std::optional<Candidate> Space::default_of(std::size_t family) const {
                               std::not_equal_to{});
   };
   std::optional<Candidate> nearest;
-  for (const Candidate& candidate : fitting_points(*this, family, std::min(size(family), longest_scan))) {
-    if (!nearest || distance(candidate) < distance(*nearest)) nearest = candidate;
+  Candidate candidate{family, {}};
+  const std::uint64_t scanned = std::min(size(family), longest_scan);
+  for (std::uint64_t number = 0; number < scanned && !(nearest && distance(*nearest) <= 1); ++number) {
+    decode(families_[family], number, candidate.point);
+    if ((!nearest || distance(candidate) < distance(*nearest)) && fits(candidate)) nearest = candidate;
   }
   return nearest || size(family) <= longest_scan ? nearest : Shuffled(*this, family, 0).next();
 }

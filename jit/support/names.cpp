@@ -39,6 +39,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 bool same_name(std::string_view a, std::string_view b) { return folded(a) == folded(b); }
 
 std::size_t match_name(std::string_view name, const std::vector<std::string>& known, std::string_view what) {
+  if (const auto exact = std::ranges::find(known, name); exact != known.end())
+    return static_cast<std::size_t>(exact - known.begin());
   const std::string wanted = folded(name);
   for (std::size_t i = 0; i < known.size(); ++i) {
     if (folded(known[i]) == wanted) return i;
