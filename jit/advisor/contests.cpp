@@ -32,6 +32,12 @@ DeviceLimits limits_of(const Hardware& hardware) {
   return limits;
 }
 
+// A kernel may search for its default, which takes longer than to meet any point that fits.
+bool has_a_variant(const Family& family, std::int64_t extent, const DeviceLimits& limits) {
+  const detail::Space space({&family, 1}, extent, limits);
+  return detail::Shuffled(space, 0, 0).next(32) || !space.defaults().empty();
+}
+
 Contest build_contest(Request request, std::int64_t extent, const Hardware& hardware) {
   try {
     const OperationInfo& info = find_operation(request.op);
@@ -54,8 +60,14 @@ Contest contest_of(const Task& task, std::int64_t extent, const Hardware& hardwa
   Contest contest{Position({task.op, task.quant, shape, task.settings, hardware.kind, hardware.fingerprint(),
                             hardware.target}),
                   {}};
-  for (const detail::Candidate& candidate : detail::Space(task.families, extent, limits).defaults())
-    contest.kernels.push_back(task.families[candidate.family].name);
+  for (const bool preferred : {true, false}) {
+    for (const Family& family : task.families) {
+      if (family.runs_on == limits.kind &&
+          (!family.preferred || family.preferred(extent, limits)) == preferred &&
+          has_a_variant(family, extent, limits))
+        contest.kernels.push_back(family.name);
+    }
+  }
   return contest;
 }
 
