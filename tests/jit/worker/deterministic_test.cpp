@@ -61,6 +61,56 @@ TEST_F(Deterministic, ARowHasTheSameBitsAtEveryBatchSizeAndThreadCountOnTheCpu) 
   }
 }
 
+constexpr std::byte unwritten{0xFF};
+
+// The outputs for the first m rows of a workload. Every operation's arguments begin with m.
+std::vector<kiln::Bytes> outputs_of(const kiln::AnyPrepared& prepared, const kiln::Workload& workload,
+                                    std::int64_t m) {
+  const kiln::Case& data = workload.cases.front();
+  kiln::Bytes call = data.call;
+  std::memcpy(call.data() + sizeof(kiln::Workspace), &m, sizeof m);
+  const auto placed = [&](const kiln::Array& array) {
+    kiln::Bytes bytes(array.bytes, unwritten);
+    for (std::size_t i = 0; !array.pattern.empty() && i < bytes.size(); ++i)
+      bytes[i] = array.pattern[i % array.pattern.size()];
+    const void* address = bytes.data();
+    std::memcpy(call.data() + array.pointer_offset, static_cast<const void*>(&address), sizeof address);
+    return bytes;
+  };
+  std::vector<kiln::Bytes> inputs;
+  std::vector<kiln::Bytes> outputs;
+  std::ranges::transform(workload.weights, std::back_inserter(inputs), placed);
+  std::ranges::transform(data.inputs, std::back_inserter(inputs), placed);
+  std::ranges::transform(data.outputs, std::back_inserter(outputs), placed, &kiln::Output::array);
+  prepared.launch(*reinterpret_cast<kiln::Workspace*>(call.data()), m, nullptr);
+  return outputs;
+}
+
+TEST_F(Deterministic, TheOtherOperationsOfDecodingKeepTheirBitsToo) {
+  options.device = "cpu";
+  options.tune = false;
+  constexpr std::int64_t rows = 11;
+  for (const char* op : {"rmsnorm", "rmsnorm_matmul", "qkv", "swiglu", "matmul_id", "attention"}) {
+    const kiln::OperationInfo& info = kiln::find_operation(op);
+    kiln::Task task = kiln::make_task({op, info.typical_quant, info.small_shape});
+    const kiln::Workload workload = task.workload(rows, 1);
+    const auto outputs = [&](std::int64_t m, int threads) {
+      task.extent = m;
+      options.threads = threads;
+      return outputs_of(kiln::Tuner(options).prepare(task), workload, m);
+    };
+    const std::vector<kiln::Bytes> all = outputs(rows, 1);
+    for (const std::int64_t m : {1, 5}) {
+      const std::vector<kiln::Bytes> some = outputs(m, 3);
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        const std::int64_t bytes = std::ssize(all[i]) / rows * m;
+        EXPECT_LT(std::count(some[i].begin(), some[i].begin() + bytes, unwritten), bytes / 4) << op;
+        EXPECT_TRUE(std::equal(some[i].begin(), some[i].begin() + bytes, all[i].begin())) << op << " m=" << m;
+      }
+    }
+  }
+}
+
 TEST_F(Deterministic, ARowHasTheSameBitsAtEveryBatchSizeOnTheEmulator) {
   options.device = "emulator";
   const auto alone = product("q4_k", 24, 1, 1);
