@@ -6,6 +6,7 @@
 
 #include "jit/compile/spirv.hpp"
 #include "jit/device/backend.hpp"
+#include "kernel_templates/common/matmul.hpp"
 #include "kiln/request.hpp"
 #include "kiln/source_kernel.hpp"
 #include "kiln/tuner.hpp"

@@ -20,7 +20,13 @@ using kiln::detail::Rtc;
 // addresses.
 template <class T>
 struct Plain {
-  using Type = std::conditional_t<std::is_enum_v<T> && sizeof(T) == sizeof(int), int, T>;
+  using Type = T;
+};
+
+template <class T>
+  requires std::is_enum_v<T> && (sizeof(T) == sizeof(int))
+struct Plain<T> {
+  using Type = int;
 };
 
 template <class T>
