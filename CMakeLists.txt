@@ -24,6 +24,7 @@ include(cmake/package/embed_kernels.cmake)
 include(cmake/package/prebuild.cmake)
 include(cmake/precompile.cmake)
 include(cmake/sanitize.cmake)
+include(cmake/unity.cmake)
 
 find_package(Boost 1.74 REQUIRED COMPONENTS context)
 
@@ -42,7 +43,7 @@ else()
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/kernel_templates ${PROJECT_BINARY_DIR}/include/kernel_templates SYMBOLIC)
   target_include_directories(kiln_headers SYSTEM INTERFACE "$<BUILD_INTERFACE:${public_folders}>")
   include_directories(BEFORE ${PROJECT_SOURCE_DIR})
-  # Nor do its -Werror and its unity builds suit kiln's sources.
+  # Nor do its -Werror and its kind of unity build suit kiln's sources.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-w>)
   set(CMAKE_UNITY_BUILD OFF)
 endif()

@@ -41,6 +41,7 @@ add_library(kiln_bench_objects OBJECT ${sources})
 target_include_directories(kiln_bench_objects SYSTEM PRIVATE ${KILN_GGML_SOURCE}/ggml/include)
 target_link_libraries(kiln_bench_objects PUBLIC kiln_bench_command OpenMP::OpenMP_CXX)
 kiln_precompile(kiln_bench_objects)
+kiln_unite(kiln_sass kiln_tuning kiln_advisor_bench kiln_bench_objects)
 
 if(KILN_GGML_BUILD)
   add_executable(kiln_bench)

@@ -30,6 +30,7 @@ include(advisor/tables.cmake)
 include(operations/built_in/built_in.cmake)
 set_target_properties(kiln PROPERTIES POSITION_INDEPENDENT_CODE ON)
 kiln_precompile(kiln)
+kiln_unite(kiln)
 # References must not depend on whether the compiler fuses a multiply and an add.
 target_compile_options(kiln PRIVATE -ffp-contract=off)
 target_link_libraries(

@@ -12,6 +12,7 @@ target_link_libraries(kiln_command PRIVATE kiln::kiln cereal::cereal CLI11::CLI1
 # The command spends its time in the library, and CLI11 and JSON are slow to optimize at all.
 target_compile_options(kiln_command PRIVATE -Og)
 kiln_precompile(kiln_command)
+kiln_unite(kiln_command)
 set_source_files_properties(kiln/advice_json.cpp kiln/command_line.cpp kiln/json.cpp kiln/t1_json.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -7,6 +7,7 @@ unit. Files that clash there, say by giving two private things one name, are spl
 import argparse
 import json
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -53,12 +54,18 @@ def compiler_flags(command: str, source: str) -> tuple[str, ...]:
     return tuple(word for word in words if word not in ("-c", source))
 
 
+def files_of(entry: dict[str, str]) -> list[Path]:
+    """The file that an entry compiles, or those that it unites."""
+    file = Path(entry["file"])
+    names = re.findall(r'^#include "(.*)"$', file.read_text(), re.M) if file.parent.name == "Unity" else [file]
+    return [Path(name).resolve() for name in names]
+
+
 def source_units(build: Path) -> list[Unit]:
     groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
     # A file that is built for several instruction sets is linted for the last.
-    entries = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
-    for entry in entries.values():
-        file = Path(entry["file"]).resolve()
+    commands = json.loads((build / "compile_commands.json").read_text())
+    for file, entry in {file: entry for entry in commands for file in files_of(entry)}.items():
         if file.suffix == ".cpp" and file.is_relative_to(ROOT) and not file.is_relative_to(build):
             groups[file.parent, compiler_flags(entry["command"], entry["file"])].append(file)
     return [Unit(tuple(sorted(set(files))), flags) for (_, flags), files in groups.items()]

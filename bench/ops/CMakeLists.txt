@@ -4,12 +4,13 @@ if(NOT EXISTS ${KILN_OPS_PEERS}/lib/libdnnl.so)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-# Only calls into libraries are timed, and those libraries' headers are slow to optimize.
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Og)
 set_source_files_properties(../peaks.cpp PROPERTIES COMPILE_OPTIONS "-march=native;-O2")
 # Its launches take a tenth of a microsecond.
 set_source_files_properties(matmul.cpp PROPERTIES COMPILE_OPTIONS -O2)
 add_executable(kiln_ops ${sources} ../peaks.cpp)
+# Only calls into libraries are timed, and those libraries' headers are slow to optimize.
+target_compile_options(kiln_ops PRIVATE -Og)
+kiln_unite(kiln_ops)
 set_target_properties(kiln_ops PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 target_include_directories(kiln_ops SYSTEM PRIVATE ${KILN_OPS_PEERS}/include)
 target_link_libraries(kiln_ops PRIVATE kiln_bench_command OpenMP::OpenMP_CXX ${KILN_OPS_PEERS}/lib/libdnnl.so

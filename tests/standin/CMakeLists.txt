@@ -1,4 +1,5 @@
 add_library(kiln_standin_core OBJECT contexts.cpp memory.cpp modules.cpp streams.cpp twin.cpp)
+kiln_unite(kiln_standin_core)
 target_link_libraries(kiln_standin_core PRIVATE kiln::kiln fmt::fmt)
 target_compile_definitions(kiln_standin_core PRIVATE KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                      KILN_TWINS_DIR="${PROJECT_BINARY_DIR}/standin/twins")

@@ -9,6 +9,7 @@ add_executable(kiln_ggml_test_host ${here}/host.cpp)
 target_compile_options(kiln_ggml_test_host PRIVATE -O0)
 
 add_executable(ggml_tests ${here}/backend_test.cpp ${here}/use_test.cpp)
+kiln_unite(ggml_tests)
 target_link_libraries(ggml_tests PRIVATE kiln_test_support)
 add_dependencies(ggml_tests kiln_ggml kiln_ggml_stale kiln_ggml_test_host kiln_command)
 target_compile_definitions(ggml_tests PRIVATE KILN_GGML_HOST="$<TARGET_FILE:kiln_ggml_test_host>"
