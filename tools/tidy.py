@@ -57,7 +57,9 @@ def compiler_flags(command: str, source: str) -> tuple[str, ...]:
 def files_of(entry: dict[str, str]) -> list[Path]:
     """The file that an entry compiles, or those that it unites."""
     file = Path(entry["file"])
-    names = re.findall(r'^#include "(.*)"$', file.read_text(), re.M) if file.parent.name == "Unity" else [file]
+    names = (
+        re.findall(r'^#include "(.*)"$', file.read_text(), re.M) if file.parent.name == "Unity" else [file]
+    )
     return [Path(name).resolve() for name in names]
 
 

@@ -15,7 +15,7 @@ using elf::refuse;
 using elf::slice;
 
 constexpr std::uint32_t metadata_note = 32;
-constexpr int max_depth = 16;
+constexpr int max_note_depth = 16;
 
 // A number, a string, an array, or a map whose keys and values take turns.
 struct Value {
@@ -47,7 +47,7 @@ class Unpacker {
   explicit Unpacker(std::string_view bytes) : rest_(bytes) {}
 
   Value next(int depth = 0) {
-    if (depth > max_depth) refuse("its metadata nests too deep");
+    if (depth > max_note_depth) refuse("its metadata nests too deep");
     const std::uint64_t tag = number(1);
     if (tag < 0x80) return {tag};
     if (tag < 0x90) return list(2 * (tag - 0x80), depth);

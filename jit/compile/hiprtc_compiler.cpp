@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-constexpr std::chrono::minutes time_limit{2};  // for one source
+constexpr std::chrono::minutes hiprtc_time_limit{2};  // for one source
 constexpr const char* no_header = "--hiprtc-no-builtin-header";
 
 Rtc bind_hiprtc(void* library) {
@@ -73,7 +73,7 @@ class HiprtcCompiler final : public Compiler {
                  "-fuse-cuid=none",  // else a temporary folder's name would get into the binary
                  fmt::format("-DKILN_WARP_SIZE={}", wave_size_of(target))} {
     const Bytes probe = compile_with(rtc_, "extern \"C\" __attribute__((global)) void probe() {}\n",
-                                     with(options_, no_header), time_limit);
+                                     with(options_, no_header), hiprtc_time_limit);
     std::error_code error;
     identity_ = fmt::format("hiprtc {} {} {}", fs::canonical(rtc_.path, error).filename().string(),
                             hash_text({reinterpret_cast<const char*>(probe.data()), probe.size()}),
@@ -93,13 +93,13 @@ class HiprtcCompiler final : public Compiler {
     // Reading hipRTC's header takes longer than compiling most kernels, and kiln's own need none of it.
     try {
       if (!directions.language)
-        return compile_with(rtc_, text, with(options, no_header), time_limit, directions);
+        return compile_with(rtc_, text, with(options, no_header), hiprtc_time_limit, directions);
     } catch (const Error& error) {
       if (std::string_view(error.what()).find("error: ") == std::string_view::npos) throw;
     }
     Rtc with_headers = rtc_;
     with_headers.lacks_c_headers = true;
-    return compile_with(with_headers, text, options, time_limit, directions);
+    return compile_with(with_headers, text, options, hiprtc_time_limit, directions);
   }
 
  private:

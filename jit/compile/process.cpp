@@ -74,7 +74,7 @@ void read_output(int descriptor, Clock::time_point deadline, std::string& output
   while (Clock::now() < deadline && !stop_requested()) {
     pollfd wanted{descriptor, POLLIN, 0};
     if (poll(&wanted, 1, 50) <= 0) continue;
-    const ssize_t got = read(descriptor, chunk.data(), chunk.size());
+    const ssize_t got = ::read(descriptor, chunk.data(), chunk.size());
     if (got == 0 || (got < 0 && errno != EINTR)) return;
     if (got > 0 && output.size() < kept_output) output.append(chunk.data(), static_cast<std::size_t>(got));
   }

@@ -37,12 +37,14 @@ constexpr Word local_size = 17;
 constexpr Word subgroup_size = 35;
 constexpr Word subgroup_dispatch = 58;
 
-[[noreturn]] void refuse(const std::string& why) { throw Error(ErrorKind::bad_variant, "the binary " + why); }
+[[noreturn]] void refuse_module(const std::string& why) {
+  throw Error(ErrorKind::bad_variant, "the binary " + why);
+}
 
 Word operation_of(Instruction instruction) { return instruction[0] & 0xFFFFU; }
 
 Word& operand(Instruction instruction, std::size_t number) {
-  if (number + 1 >= instruction.size()) refuse("has an instruction that is cut short");
+  if (number + 1 >= instruction.size()) refuse_module("has an instruction that is cut short");
   return instruction[number + 1];
 }
 
@@ -57,7 +59,7 @@ class Listing {
   explicit Listing(std::span<Word> words) {
     for (words = words.subspan(header_words); !words.empty();) {
       const std::size_t length = words[0] >> 16;
-      if (length == 0 || length > words.size()) refuse("has an instruction that is cut short");
+      if (length == 0 || length > words.size()) refuse_module("has an instruction that is cut short");
       add(words.first(length));
       words = words.subspan(length);
     }
@@ -68,14 +70,14 @@ class Listing {
   [[nodiscard]] Instruction find(Word id, Operation operation) const {
     const auto found = by_id_.find(id);
     if (found == by_id_.end() || operation_of(found->second) != operation)
-      refuse("has a stage that does not take one Call");
+      refuse_module("has a stage that does not take one Call");
     return found->second;
   }
 
   [[nodiscard]] Word stage(int number) const {
     const std::string name = "kiln_stage" + std::to_string(number);
     const auto found = entries_.find(name);
-    if (found == entries_.end()) refuse("has no " + name);
+    if (found == entries_.end()) refuse_module("has no " + name);
     return found->second;
   }
 
@@ -124,7 +126,7 @@ bool is_spirv(std::span<const std::byte> binary) {
 }
 
 PlannedSpirv with_plan(std::span<const std::byte> binary, const Plan& plan) {
-  if (!is_spirv(binary) || binary.size() % sizeof(Word) != 0) refuse("is not SPIR-V");
+  if (!is_spirv(binary) || binary.size() % sizeof(Word) != 0) refuse_module("is not SPIR-V");
   std::vector<Word> words(binary.size() / sizeof(Word));
   std::memcpy(words.data(), binary.data(), binary.size());
   const Listing listing(words);

@@ -22,10 +22,10 @@ constexpr std::size_t checked_sequences = 6;
 constexpr std::size_t checked_heads = 64;
 constexpr float key_level = 8;
 
-constexpr std::size_t pointer_at(std::size_t in_args) { return offsetof(AttentionCall, args) + in_args; }
-constexpr std::size_t cache_at = pointer_at(offsetof(AttentionArgs, cache));
+constexpr std::size_t attention_at(std::size_t in_args) { return offsetof(AttentionCall, args) + in_args; }
+constexpr std::size_t cache_at = attention_at(offsetof(AttentionArgs, cache));
 
-struct CaseRecipe {
+struct AttentionRecipe {
   const char* name;
   std::vector<std::int32_t> lengths;
   bool skewed = false;  // odd strides and unaligned pointers
@@ -83,9 +83,9 @@ class TokenPool {
   Bytes bytes_;
 };
 
-class CaseMaker {
+class AttentionCases {
  public:
-  CaseMaker(const Format& format, const AttentionProblem& problem, Random& random)
+  AttentionCases(const Format& format, const AttentionProblem& problem, Random& random)
       : problem_(problem),
         random_(random),
         keys_(format, problem, 0, 1, random),
@@ -93,7 +93,7 @@ class CaseMaker {
         values_(format, problem, 0.1F, 1, random) {}
 
   // The first case reads the workload's weights. Each later one has a small cache of its own.
-  void add(Workload& workload, const CaseRecipe& recipe) {
+  void add(Workload& workload, const AttentionRecipe& recipe) {
     const std::int64_t m = std::ssize(recipe.lengths);
     const std::vector<attention::Tokens> visible = visible_in(recipe);
     const bool first = workload.cases.empty();
@@ -122,12 +122,13 @@ class CaseMaker {
                      values_.sparse("cache.v", v, plan, Order::by_token, visible)};
     }
     plan.add_pages(made, cache_at);
-    made.inputs.push_back(array_of("lengths", pointer_at(offsetof(AttentionArgs, lengths)), recipe.lengths));
+    made.inputs.push_back(
+        array_of("lengths", attention_at(offsetof(AttentionArgs, lengths)), recipe.lengths));
     const std::int64_t q_stride = std::max(call.args.q_stride, width);
     const Array& q = made.inputs.emplace_back(queries(recipe, q_stride));
 
     Output& out = made.outputs.emplace_back(
-        output_matrix("out", pointer_at(offsetof(AttentionArgs, out)), problem_.out_type, m, width,
+        output_matrix("out", attention_at(offsetof(AttentionArgs, out)), problem_.out_type, m, width,
                       std::max(call.args.out_stride, width), recipe.skewed));
     for (const std::int64_t sequence : sample_indices(m, checked_sequences, random_)) {
       std::vector<double> counts(period);
@@ -143,7 +144,7 @@ class CaseMaker {
   }
 
  private:
-  [[nodiscard]] std::vector<attention::Tokens> visible_in(const CaseRecipe& recipe) const {
+  [[nodiscard]] std::vector<attention::Tokens> visible_in(const AttentionRecipe& recipe) const {
     std::vector<attention::Tokens> visible;
     visible.reserve(recipe.lengths.size());
     const auto window = static_cast<int>(problem_.window);
@@ -154,11 +155,11 @@ class CaseMaker {
     return visible;
   }
 
-  Array queries(const CaseRecipe& recipe, std::int64_t stride) {
+  Array queries(const AttentionRecipe& recipe, std::int64_t stride) {
     const std::int64_t m = std::ssize(recipe.lengths);
     const std::int64_t size = problem_.head_size;
     const TestMatrix q(problem_.q_type, m, problem_.heads * size, TestMatrix::Values::typical, 1.5F, random_);
-    Array array = q.array("q", pointer_at(offsetof(AttentionArgs, q)), stride, recipe.skewed);
+    Array array = q.array("q", attention_at(offsetof(AttentionArgs, q)), stride, recipe.skewed);
     const float level = 1e4F / (key_level * std::sqrt(static_cast<float>(size)));
     for (std::int64_t head = 0; recipe.large && head < m * problem_.heads; ++head) {
       for (std::int64_t i = 0; i < size; ++i)
@@ -169,7 +170,7 @@ class CaseMaker {
   }
 
   // `counts` says how often the sequence sees each token of the period.
-  void expect(Output& out, const CaseRecipe& recipe, const std::vector<double>& counts,
+  void expect(Output& out, const AttentionRecipe& recipe, const std::vector<double>& counts,
               const std::byte* queries, std::int64_t sequence) {
     const std::int64_t size = problem_.head_size;
     const double scale = recipe.scale != 0 ? recipe.scale : 1 / std::sqrt(static_cast<double>(size));
@@ -209,18 +210,19 @@ Workload attention_workload(const Format& format, const AttentionProblem& proble
   // A little more than a window holds. If that is past the context, it is clamped.
   const auto full = static_cast<std::int32_t>(attention::most_tokens(problem) + 37);
   Random random(seed);
-  CaseMaker maker(format, problem, random);
+  AttentionCases maker(format, problem, random);
   Workload workload;
-  for (const CaseRecipe& recipe : {
-           CaseRecipe{.name = "full contexts", .lengths = std::vector(static_cast<std::size_t>(m), full)},
-           CaseRecipe{.name = "unequal lengths, odd strides and a soft cap",
-                      .lengths = first_of({291, 0, 33, 1, 128}),
-                      .skewed = true,
-                      .scale = 0.3F,
-                      .soft_cap = 5},
-           CaseRecipe{.name = "logits near 10,000", .lengths = first_of({97, 2}), .large = true},
-           CaseRecipe{.name = "one token", .lengths = first_of({1, -3})},
-           CaseRecipe{.name = "no token", .lengths = first_of({0, 17})},
+  for (const AttentionRecipe& recipe : {
+           AttentionRecipe{.name = "full contexts",
+                           .lengths = std::vector(static_cast<std::size_t>(m), full)},
+           AttentionRecipe{.name = "unequal lengths, odd strides and a soft cap",
+                           .lengths = first_of({291, 0, 33, 1, 128}),
+                           .skewed = true,
+                           .scale = 0.3F,
+                           .soft_cap = 5},
+           AttentionRecipe{.name = "logits near 10,000", .lengths = first_of({97, 2}), .large = true},
+           AttentionRecipe{.name = "one token", .lengths = first_of({1, -3})},
+           AttentionRecipe{.name = "no token", .lengths = first_of({0, 17})},
        }) {
     maker.add(workload, recipe);
   }

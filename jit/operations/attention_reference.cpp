@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "jit/operations/dot_reference.hpp"
+
 namespace kiln::detail {
 namespace {
-
-constexpr double f32_unit = 0x1p-24;
-constexpr double f16_unit = 0x1p-11;
 
 struct Logit {
   double value;

@@ -13,13 +13,15 @@ namespace {
 
 using namespace convolution;
 
-constexpr std::int64_t checked_products = 3'000'000;  // in each of a case's two samples
+constexpr std::int64_t checked_taps = 3'000'000;  // in each of a case's two samples
 
-constexpr std::size_t pointer_at(std::size_t in_args) { return offsetof(ConvolutionCall, args) + in_args; }
+constexpr std::size_t convolution_at(std::size_t in_args) {
+  return offsetof(ConvolutionCall, args) + in_args;
+}
 
-class CaseMaker {
+class ConvolutionCases {
  public:
-  CaseMaker(Element element, const ConvolutionProblem& problem, Random& random)
+  ConvolutionCases(Element element, const ConvolutionProblem& problem, Random& random)
       : element_(element),
         problem_(problem),
         random_(random),
@@ -27,7 +29,7 @@ class CaseMaker {
                  TestWeights::typical, random) {}
 
   [[nodiscard]] Array weights() const {
-    return weights_.array("weights", pointer_at(offsetof(ConvolutionArgs, weights)), 0, false);
+    return weights_.array("weights", convolution_at(offsetof(ConvolutionArgs, weights)), 0, false);
   }
 
   Case make(const CaseRecipe& recipe) {
@@ -37,12 +39,13 @@ class CaseMaker {
     const TestMatrix bias(Element::f32, 1, problem_.filters, TestMatrix::Values::typical,
                           problem_.bias ? 1 : 0, random_);
     Case made{fmt::format("{}, batch={}", recipe.name, recipe.m), recipe.m, bytes_of_object(call), {}, {}};
-    made.inputs.push_back(x.array("x", pointer_at(offsetof(ConvolutionArgs, x)), 0, false));
+    made.inputs.push_back(x.array("x", convolution_at(offsetof(ConvolutionArgs, x)), 0, false));
     if (problem_.bias)
-      made.inputs.push_back(bias.array("bias", pointer_at(offsetof(ConvolutionArgs, bias)), 0, true));
+      made.inputs.push_back(bias.array("bias", convolution_at(offsetof(ConvolutionArgs, bias)), 0, true));
 
     const std::int64_t count = recipe.m * y_axes(problem_).outer;
-    Output y = output_matrix("y", pointer_at(offsetof(ConvolutionArgs, y)), element_, 1, count, count, false);
+    Output y =
+        output_matrix("y", convolution_at(offsetof(ConvolutionArgs, y)), element_, 1, count, count, false);
     if (count != 0) sample(x.row(0), bias.row(0), recipe.m * output_pixels(problem_), y);
     y.slack = slack_for(y.expected.size(), depth(problem_));
     made.outputs.push_back(std::move(y));
@@ -52,7 +55,7 @@ class CaseMaker {
  private:
   // A few pixels with many filters, and a few filters with many pixels; of a small problem, everything.
   void sample(std::span<const float> x, std::span<const float> bias, std::int64_t pixels, Output& y) {
-    const std::int64_t outputs = checked_products / std::clamp<std::int64_t>(depth(problem_), 64, 4096);
+    const std::int64_t outputs = checked_taps / std::clamp<std::int64_t>(depth(problem_), 64, 4096);
     const auto some = [&](std::int64_t size, std::int64_t count) {
       return sample_indices(size, static_cast<std::size_t>(std::max<std::int64_t>(count, 2)), random_);
     };
@@ -116,7 +119,7 @@ class CaseMaker {
 Workload convolution_workload(Element element, const ConvolutionProblem& problem, std::int64_t batch,
                               std::uint64_t seed) {
   Random random(seed);
-  CaseMaker maker(element, problem, random);
+  ConvolutionCases maker(element, problem, random);
   Workload workload{{maker.weights()}, {}};
   workload.cases.push_back(maker.make({"typical values", batch, TestMatrix::Values::typical, false}));
   workload.cases.push_back(maker.make(

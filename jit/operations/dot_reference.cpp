@@ -4,15 +4,6 @@
 #include <cmath>
 
 namespace kiln::detail {
-namespace {
-
-constexpr double f32_unit = 0x1p-24;  // the largest relative error of one rounding
-constexpr double f16_unit = 0x1p-11;
-constexpr double bf16_unit = 0x1p-8;
-
-constexpr double square(double value) { return value * value; }
-
-}  // namespace
 
 void Estimate::add(double term) {
   for (double& each : variance) each += square(f32_unit * (std::abs(value) + std::abs(term)));

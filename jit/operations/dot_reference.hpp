@@ -8,6 +8,12 @@
 
 namespace kiln::detail {
 
+constexpr double f32_unit = 0x1p-24;  // the largest relative error of one rounding
+constexpr double f16_unit = 0x1p-11;
+constexpr double bf16_unit = 0x1p-8;
+
+constexpr double square(double value) { return value * value; }
+
 struct Estimate {
   double value = 0;
   std::array<double, 3> variance = {};  // for each Precision

@@ -9,7 +9,7 @@
 namespace kiln::detail {
 namespace {
 
-constexpr std::size_t pointer_at(std::size_t in_args) { return offsetof(MatMulCall, args) + in_args; }
+constexpr std::size_t matmul_at(std::size_t in_args) { return offsetof(MatMulCall, args) + in_args; }
 
 constexpr std::size_t checked_matrices = 4;
 
@@ -37,16 +37,16 @@ Array transposed(Array array, Element element, const MatMulProblem& problem, std
   return array;
 }
 
-class CaseMaker {
+class MatMulCases {
  public:
-  CaseMaker(const Format& format, const MatMulProblem& problem, Random& random)
+  MatMulCases(const Format& format, const MatMulProblem& problem, Random& random)
       : format_(format), problem_(problem), random_(random) {
     if (problem.batch * problem.n * problem.k != 0)
       weights_.emplace(format, problem.batch * problem.n, problem.k, random);
   }
 
   [[nodiscard]] Array weights() const {
-    Array array{"weights", pointer_at(offsetof(MatMulArgs, weights)), 0, {}};
+    Array array{"weights", matmul_at(offsetof(MatMulArgs, weights)), 0, {}};
     if (!weights_) return array;
     if (!problem_.weights_transposed)
       return weights_->array(array.name, array.pointer_offset, problem_.layout);
@@ -71,14 +71,14 @@ class CaseMaker {
     Case made = recipe.start(call);
     made.inputs.push_back(x_array(x, call.args, recipe.skewed));
     if (p.bias)
-      made.inputs.push_back(bias.array("bias", pointer_at(offsetof(MatMulArgs, bias)), p.n, recipe.skewed));
+      made.inputs.push_back(bias.array("bias", matmul_at(offsetof(MatMulArgs, bias)), p.n, recipe.skewed));
     if (p.residual) {
       made.inputs.push_back(
-          residual.array("residual", pointer_at(offsetof(MatMulArgs, residual)), stride, recipe.skewed));
+          residual.array("residual", matmul_at(offsetof(MatMulArgs, residual)), stride, recipe.skewed));
     }
 
     Output y =
-        output_matrix("y", pointer_at(offsetof(MatMulArgs, y)), p.y_type, rows, p.n, stride, recipe.skewed);
+        output_matrix("y", matmul_at(offsetof(MatMulArgs, y)), p.y_type, rows, p.n, stride, recipe.skewed);
     sample(x, recipe.m, [&](std::int64_t i, std::int64_t j, Estimate estimate) {
       if (p.bias) estimate.add(bias.row(0)[static_cast<std::size_t>(j)]);
       if (p.residual) estimate.add(residual.row(i)[static_cast<std::size_t>(j)]);
@@ -91,7 +91,7 @@ class CaseMaker {
 
  private:
   [[nodiscard]] Array x_array(const TestMatrix& x, const MatMulArgs& args, bool skewed) const {
-    const std::size_t pointer = pointer_at(offsetof(MatMulArgs, x));
+    const std::size_t pointer = matmul_at(offsetof(MatMulArgs, x));
     const std::int64_t stride = x_stride(problem_, args);
     if (!problem_.x_transposed) return x.array("x", pointer, stride, skewed);
     const Array empty = output_matrix("x", pointer, problem_.x_type, 0, 0, 0, skewed).array;
@@ -130,7 +130,7 @@ void validate_matmul(const Format& format, const MatMulProblem& problem) {
 Workload matmul_workload(const Format& format, const MatMulProblem& problem, std::int64_t m,
                          std::uint64_t seed) {
   Random random(seed);
-  CaseMaker maker(format, problem, random);
+  MatMulCases maker(format, problem, random);
   const Array weights = maker.weights();
   Workload workload;
   if (has_model_weights(format, problem)) workload.weights.push_back(weights);

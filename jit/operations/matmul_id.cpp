@@ -85,8 +85,8 @@ void expect(Output& y, const MatMulIdProblem& problem, const TestWeights& weight
       *expert * rows_of_expert(problem));
 }
 
-Case make_case(const MatMulIdProblem& problem, const TestWeights& weights, const CaseRecipe& recipe,
-               const std::vector<i32>& ids, Random& random) {
+Case experts_case(const MatMulIdProblem& problem, const TestWeights& weights, const CaseRecipe& recipe,
+                  const std::vector<i32>& ids, Random& random) {
   const MatMulIdArgs args{.m = recipe.m,
                           .x_stride = recipe.x_stride(problem.k),
                           .y_stride = recipe.y_stride(problem.n),
@@ -118,12 +118,12 @@ Workload matmul_id_workload(const Format& format, const MatMulIdProblem& problem
   workload.weights.push_back(weights.array("weights", offsetof(MatMulIdCall, args.weights), problem.layout));
   for (const CaseRecipe& recipe : case_recipes(m))
     workload.cases.push_back(
-        make_case(problem, weights, recipe, routed_ids(problem, recipe.m, held, random), random));
+        experts_case(problem, weights, recipe, routed_ids(problem, recipe.m, held, random), random));
   const CaseRecipe wrong{"ids out of range", std::min<std::int64_t>(m, 9), TestMatrix::Values::typical,
                          false};
   std::vector<i32> ids = routed_ids(problem, wrong.m, held, random);
   spoil(ids, problem);
-  workload.cases.push_back(make_case(problem, weights, wrong, ids, random));
+  workload.cases.push_back(experts_case(problem, weights, wrong, ids, random));
   return workload;
 }
 

@@ -16,13 +16,13 @@ namespace {
 using namespace prefill;
 
 constexpr std::int64_t checked_products = 1'500'000;  // of a query's value and a key's, in each case
-constexpr float key_level = 8;
+constexpr float prefill_key_level = 8;
 
-constexpr std::size_t pointer_at(std::size_t in_args) {
+constexpr std::size_t prefill_at(std::size_t in_args) {
   return offsetof(PrefillAttentionCall, args) + in_args;
 }
 
-struct CaseRecipe {
+struct PrefillRecipe {
   const char* name;
   std::int64_t tokens;
   std::vector<std::int32_t> lengths = {};  // repeated over the batch; none for whole prompts
@@ -62,7 +62,7 @@ class Tensor {
   }
 
   [[nodiscard]] Array array(std::string name, std::size_t in_args) const {
-    return {std::move(name), pointer_at(in_args), bytes_.size(), bytes_};
+    return {std::move(name), prefill_at(in_args), bytes_.size(), bytes_};
   }
 
  private:
@@ -80,12 +80,12 @@ struct Tensors {
 
 Tensors make_tensors(Element element, const PrefillAttentionProblem& problem,
                      const PrefillAttentionArgs& args, bool large, Random& random) {
-  const float level = 1e4F / (key_level * std::sqrt(static_cast<float>(problem.head_size)));
+  const float level = 1e4F / (prefill_key_level * std::sqrt(static_cast<float>(problem.head_size)));
   const auto query = [&](std::int64_t head) {
     return 1.5F * random.bell() + (!large ? 0 : head % 2 == 0 ? level : -level);
   };
   const auto key = [&](std::int64_t /*head*/) {
-    return large ? key_level + 0.02F * random.bell() : random.bell();
+    return large ? prefill_key_level + 0.02F * random.bell() : random.bell();
   };
   const auto value = [&](std::int64_t /*head*/) { return 0.1F + random.bell(); };
   return {{element, problem, args, q_heads(problem, args), problem.heads, query},
@@ -114,8 +114,8 @@ void expect(const PrefillAttentionProblem& problem, const PrefillAttentionArgs& 
   }
 }
 
-Case make_case(Element element, const PrefillAttentionProblem& problem, const CaseRecipe& recipe,
-               Random& random) {
+Case prefill_case(Element element, const PrefillAttentionProblem& problem, const PrefillRecipe& recipe,
+                  Random& random) {
   const std::int64_t width = problem.heads * problem.head_size;
   PrefillAttentionArgs args{.tokens = recipe.tokens, .scale = recipe.scale};
   if (recipe.skewed) {
@@ -134,7 +134,7 @@ Case make_case(Element element, const PrefillAttentionProblem& problem, const Ca
       lengths.push_back(recipe.lengths[i % recipe.lengths.size()]);
     const auto bytes = std::as_bytes(std::span(lengths));
     made.inputs.push_back({"lengths",
-                           pointer_at(offsetof(PrefillAttentionArgs, lengths)),
+                           prefill_at(offsetof(PrefillAttentionArgs, lengths)),
                            bytes.size(),
                            {bytes.begin(), bytes.end()}});
     args.lengths = lengths.data();
@@ -145,7 +145,7 @@ Case make_case(Element element, const PrefillAttentionProblem& problem, const Ca
   made.inputs.push_back(tensors.v.array("v", offsetof(PrefillAttentionArgs, v)));
 
   Output& out = made.outputs.emplace_back(
-      output_matrix("out", pointer_at(offsetof(PrefillAttentionArgs, out)), element,
+      output_matrix("out", prefill_at(offsetof(PrefillAttentionArgs, out)), element,
                     problem.batch * args.tokens, width, out_heads(problem, args).token, false));
   if (out.array.bytes == 0) return made;
   const std::vector<std::int64_t> prompts = sample_indices(problem.batch, 3, random);
@@ -168,17 +168,17 @@ Workload prefill_attention_workload(Element element, const PrefillAttentionProbl
   const auto few = static_cast<std::int32_t>(std::clamp<std::int64_t>(tokens - 1, 1, 150));
   Random random(seed);
   Workload workload;
-  for (const CaseRecipe& recipe : {
-           CaseRecipe{.name = "whole prompts", .tokens = tokens},
-           CaseRecipe{.name = "unequal lengths, odd strides and a negative scale",
-                      .tokens = few,
-                      .lengths = {few - few / 3, 1, few + 9},
-                      .skewed = true,
-                      .scale = -0.3F},
-           CaseRecipe{.name = "logits near 10,000", .tokens = std::min(few, 70), .large = true},
-           CaseRecipe{.name = "an empty prompt", .tokens = std::min(few, 5), .lengths = {0, 2, -3}},
+  for (const PrefillRecipe& recipe : {
+           PrefillRecipe{.name = "whole prompts", .tokens = tokens},
+           PrefillRecipe{.name = "unequal lengths, odd strides and a negative scale",
+                         .tokens = few,
+                         .lengths = {few - few / 3, 1, few + 9},
+                         .skewed = true,
+                         .scale = -0.3F},
+           PrefillRecipe{.name = "logits near 10,000", .tokens = std::min(few, 70), .large = true},
+           PrefillRecipe{.name = "an empty prompt", .tokens = std::min(few, 5), .lengths = {0, 2, -3}},
        }) {
-    workload.cases.push_back(make_case(element, problem, recipe, random));
+    workload.cases.push_back(prefill_case(element, problem, recipe, random));
   }
   return workload;
 }

@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::size_t checked_outputs = 1 << 18;
 
-Case make_case(const RmsNormProblem& problem, const TestMatrix& gain, const NormRecipe& recipe,
-               Random& random) {
+Case rmsnorm_case(const RmsNormProblem& problem, const TestMatrix& gain, const NormRecipe& recipe,
+                  Random& random) {
   const RmsNormCall call{{},
                          {.m = recipe.m,
                           .eps = recipe.eps,
@@ -49,7 +49,7 @@ Workload RmsNorm::workload(const Problem& problem, std::int64_t m, std::uint64_t
   Workload workload;
   workload.weights.push_back(gain.array("gain", offsetof(RmsNormCall, args.gain), problem.n, false));
   for (const detail::NormRecipe& recipe : detail::norm_recipes(m))
-    workload.cases.push_back(detail::make_case(problem, gain, recipe, random));
+    workload.cases.push_back(detail::rmsnorm_case(problem, gain, recipe, random));
   return workload;
 }
 

@@ -10,8 +10,8 @@ namespace {
 
 using ThisCall = RmsNormMatMulCall;
 
-Case make_case(const RmsNormMatMulProblem& problem, const TestWeights& weights, const NormRecipe& recipe,
-               Random& random) {
+Case normed_case(const RmsNormMatMulProblem& problem, const TestWeights& weights, const NormRecipe& recipe,
+                 Random& random) {
   const ThisCall call{{},
                       {.m = recipe.m,
                        .eps = recipe.eps,
@@ -62,7 +62,7 @@ Workload rmsnorm_matmul_workload(const Format& format, const RmsNormMatMulProble
   Workload workload;
   workload.weights.push_back(weights.array("weights", offsetof(ThisCall, args.weights), problem.layout));
   for (const NormRecipe& recipe : norm_recipes(m))
-    workload.cases.push_back(make_case(problem, weights, recipe, random));
+    workload.cases.push_back(normed_case(problem, weights, recipe, random));
   return workload;
 }
 

@@ -20,10 +20,10 @@ using Args = RopeAppendArgs;
 constexpr std::int64_t no_overlap = std::int64_t{1} << 60;
 constexpr std::size_t checked_queries = 16;
 
-constexpr std::size_t pointer_at(std::size_t in_args) { return offsetof(RopeAppendCall, args) + in_args; }
-constexpr std::size_t cache_at = pointer_at(offsetof(Args, cache));
+constexpr std::size_t append_at(std::size_t in_args) { return offsetof(RopeAppendCall, args) + in_args; }
+constexpr std::size_t appended_cache_at = append_at(offsetof(Args, cache));
 
-struct CaseRecipe {
+struct AppendRecipe {
   const char* name;
   std::int64_t m;
   TestMatrix::Values values;
@@ -39,7 +39,7 @@ struct Places {
 };
 
 // Scattered tokens go to two sequences, as in a prefill. Those after the first include each kind of padding.
-Places places_for(const RopeAppendProblem& problem, const CaseRecipe& recipe, Random& random) {
+Places places_for(const RopeAppendProblem& problem, const AppendRecipe& recipe, Random& random) {
   Places places{.room = std::min<std::int64_t>(problem.context, recipe.scattered ? 41 : 3)};
   for (std::int32_t token = 0; token < recipe.m; ++token) {
     if (!recipe.scattered) {
@@ -56,9 +56,10 @@ Places places_for(const RopeAppendProblem& problem, const CaseRecipe& recipe, Ra
   return places;
 }
 
-class CaseMaker {
+class AppendCases {
  public:
-  CaseMaker(const Format& format, const RopeAppendProblem& problem, const CaseRecipe& recipe, Random& random)
+  AppendCases(const Format& format, const RopeAppendProblem& problem, const AppendRecipe& recipe,
+              Random& random)
       : format_(format),
         problem_(problem),
         recipe_(recipe),
@@ -82,12 +83,12 @@ class CaseMaker {
       call.args.v_stride = width(problem_.kv_heads) + 5;
     }
     Case made{fmt::format("{}, m={}", recipe_.name, recipe_.m), recipe_.m, bytes_of_object(call), {}, {}};
-    plan_.add_pages(made, cache_at);
-    made.inputs.push_back(array_of("frequencies", pointer_at(offsetof(Args, frequencies)), frequencies_));
-    made.inputs.push_back(array_of("positions", pointer_at(offsetof(Args, positions)), places_.positions));
+    plan_.add_pages(made, appended_cache_at);
+    made.inputs.push_back(array_of("frequencies", append_at(offsetof(Args, frequencies)), frequencies_));
+    made.inputs.push_back(array_of("positions", append_at(offsetof(Args, positions)), places_.positions));
     if (recipe_.scattered) {
-      made.inputs.push_back(array_of("slots", pointer_at(offsetof(Args, slots)), places_.slots));
-      made.inputs.push_back(array_of("sequences", pointer_at(offsetof(Args, sequences)), places_.sequences));
+      made.inputs.push_back(array_of("slots", append_at(offsetof(Args, slots)), places_.slots));
+      made.inputs.push_back(array_of("sequences", append_at(offsetof(Args, sequences)), places_.sequences));
     }
     add_queries(made, call.args.q_stride);
     add_cached(made, "k", offsetof(Args, k), offsetof(KvCache, k), call.args.k_stride, order);
@@ -130,8 +131,8 @@ class CaseMaker {
   void add_queries(Case& made, std::int64_t given_stride) {
     const TestMatrix q = matrix(problem_.heads);
     const std::int64_t stride = std::max(given_stride, width(problem_.heads));
-    Array source = q.array("q", pointer_at(offsetof(Args, q)), stride, recipe_.scattered);
-    Output out = output_matrix("q_out", pointer_at(offsetof(Args, q_out)), problem_.x_type, recipe_.m,
+    Array source = q.array("q", append_at(offsetof(Args, q)), stride, recipe_.scattered);
+    Output out = output_matrix("q_out", append_at(offsetof(Args, q_out)), problem_.x_type, recipe_.m,
                                width(problem_.heads), stride, false);
     (recipe_.scattered ? out.array : made.inputs.emplace_back()) = std::move(source);
     for (const std::int64_t token : sample_indices(recipe_.m, checked_queries, random_)) {
@@ -146,9 +147,10 @@ class CaseMaker {
                   std::int64_t stride, Order order) {
     const TestMatrix x = matrix(problem_.kv_heads);
     made.inputs.push_back(
-        x.array(name, pointer_at(in_args), std::max(stride, width(problem_.kv_heads)), recipe_.scattered));
-    Output out{.array = {"cache." + name, cache_at + in_cache, stored_bytes(format_, plan_.values(order))},
-               .scattered_type = format_.gguf_type};
+        x.array(name, append_at(in_args), std::max(stride, width(problem_.kv_heads)), recipe_.scattered));
+    Output out{
+        .array = {"cache." + name, appended_cache_at + in_cache, stored_bytes(format_, plan_.values(order))},
+        .scattered_type = format_.gguf_type};
     for (std::size_t token = 0; token < places_.slots.size(); ++token) {
       const std::int64_t slot = places_.slots[token];
       const std::int64_t sequence = places_.sequences[token];
@@ -180,7 +182,7 @@ class CaseMaker {
 
   Format format_;
   RopeAppendProblem problem_;
-  CaseRecipe recipe_;
+  AppendRecipe recipe_;
   Random& random_;
   Places places_;
   CachePlan plan_;
@@ -194,13 +196,13 @@ Workload rope_append_workload(const Format& format, const RopeAppendProblem& pro
                               std::uint64_t seed) {
   Random random(seed);
   Workload workload;
-  for (const CaseRecipe& recipe : {
-           CaseRecipe{"typical values", m, TestMatrix::Values::typical, false},
-           CaseRecipe{"extreme values", std::min<std::int64_t>(m, 3), TestMatrix::Values::extreme, false},
-           CaseRecipe{"far positions, in place", std::min<std::int64_t>(m, 9), TestMatrix::Values::typical,
-                      true},
+  for (const AppendRecipe& recipe : {
+           AppendRecipe{"typical values", m, TestMatrix::Values::typical, false},
+           AppendRecipe{"extreme values", std::min<std::int64_t>(m, 3), TestMatrix::Values::extreme, false},
+           AppendRecipe{"far positions, in place", std::min<std::int64_t>(m, 9), TestMatrix::Values::typical,
+                        true},
        }) {
-    workload.cases.push_back(CaseMaker(format, problem, recipe, random).make());
+    workload.cases.push_back(AppendCases(format, problem, recipe, random).make());
   }
   return workload;
 }

@@ -10,8 +10,6 @@
 namespace kiln::detail {
 namespace {
 
-constexpr double square(double value) { return value * value; }
-
 double exact_silu(double g) { return g / (1 + std::exp(-g)); }
 
 // The gate's error passes through the steepest chord within its 7 sigma, which a tangent would understate
@@ -43,8 +41,8 @@ std::size_t outputs_that_count(const std::vector<Expected>& outputs) {
   return static_cast<std::size_t>(std::max(square(squares) / fourths, 1.0));
 }
 
-Case make_case(const SwiGluProblem& problem, const TestWeights& gate, const TestWeights& up,
-               const CaseRecipe& recipe, Random& random) {
+Case swiglu_case(const SwiGluProblem& problem, const TestWeights& gate, const TestWeights& up,
+                 const CaseRecipe& recipe, Random& random) {
   const SwiGluCall call{
       {},
       {.m = recipe.m, .x_stride = recipe.x_stride(problem.k), .y_stride = recipe.y_stride(problem.n)},
@@ -89,7 +87,7 @@ Workload swiglu_workload(const Format& format, const SwiGluProblem& problem, std
   workload.weights.push_back(gate.array("gate", offsetof(SwiGluCall, args.gate), problem.layout));
   workload.weights.push_back(up.array("up", offsetof(SwiGluCall, args.up), problem.layout));
   for (const CaseRecipe& recipe : case_recipes(m))
-    workload.cases.push_back(make_case(problem, gate, up, recipe, random));
+    workload.cases.push_back(swiglu_case(problem, gate, up, recipe, random));
   return workload;
 }
 

@@ -35,7 +35,7 @@ void add_batches(Arguments& arguments, Text value) {
   }
 }
 
-constexpr auto all = std::to_array<Flag>({
+constexpr auto all_flags = std::to_array<Flag>({
     {"--json", "", common, "Print one JSON value in place of tables",
      [](Arguments& a, Text) { a.json = true; }},
     {"--device", "D", common, "cpu, cuda:N, rocm:N or emulator. Default: the first GPU, else cpu",
@@ -153,6 +153,6 @@ constexpr auto all = std::to_array<Flag>({
 
 }  // namespace
 
-std::span<const Flag> flags() { return all; }
+std::span<const Flag> flags() { return all_flags; }
 
 }  // namespace kiln::cli

@@ -73,7 +73,7 @@ std::vector<float> multiply(const Tuner& tuner, const Prepared<MatMulSignature>&
   return y;
 }
 
-void report(const Arguments& arguments, const Tuner& tuner, const Fields& shape, const Result* result) {
+void print_run(const Arguments& arguments, const Tuner& tuner, const Fields& shape, const Result* result) {
   if (arguments.json) {
     print(run_json(tuner.device(), tuner.compiled(), shape, result));
     return;
@@ -116,7 +116,7 @@ int run_command(const Arguments& arguments) {
   const Fields shape = {{"m", rows}, {"n", n}, {"k", k}};
   if (rows == 0) {
     write_rows(output, {});
-    report(arguments, tuner, shape, nullptr);
+    print_run(arguments, tuner, shape, nullptr);
     return 0;
   }
 
@@ -129,7 +129,7 @@ int run_command(const Arguments& arguments) {
   const std::optional<Buffer> copy = copy_weights(tuner, tensor, format, problem);
   write_rows(output,
              multiply(tuner, matmul, copy ? copy->data() : static_cast<const void*>(tensor.data.data()), x));
-  report(arguments, tuner, shape, &matmul.results().back());
+  print_run(arguments, tuner, shape, &matmul.results().back());
   return 0;
 }
 

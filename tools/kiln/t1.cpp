@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t most_rows = 10;
 constexpr std::size_t most_values_shown = 16;
-constexpr int default_samples = 4;
+constexpr int default_t1_samples = 4;
 
 // What is wrong in a description may show only when it is put to use.
 template <class Work>
@@ -155,7 +155,7 @@ int verify_t1(const Arguments& arguments) {
   const Task task = naming_the_file(arguments, [&] { return make_task(kernel); });
   Tuner tuner = tuner_for(kernel, arguments.options);
   const Verification found = naming_the_file(
-      arguments, [&] { return tuner.verify(task, arguments.options.trials.value_or(default_samples)); });
+      arguments, [&] { return tuner.verify(task, arguments.options.trials.value_or(default_t1_samples)); });
   Verified verified{found.checked, found.max_nmse, found.kernels, {}};
   for (const Failure& failure : found.failures) verified.failures.push_back({&task, failure});
   print(arguments.json ? verify_json(tuner.device(), verified, {})
