@@ -14,13 +14,13 @@ namespace {
 
 using Sizes = std::vector<std::int64_t>;
 
-struct Order {
+struct ShapeOrder {
   std::vector<std::string> names;
   std::size_t needed;  // the rest may be left out
 };
 
-Order order_of(const OperationInfo& info) {
-  static const std::map<std::string, Order> orders = {
+ShapeOrder order_of(const OperationInfo& info) {
+  static const std::map<std::string, ShapeOrder> orders = {
       {"matmul", {{"m", "n", "k", "batch"}, 3}},
       {"convolution",
        {{"batch", "channels", "height", "width", "filters", "filter_height", "filter_width", "stride",
@@ -34,7 +34,7 @@ Order order_of(const OperationInfo& info) {
       {"transpose", {{"m", "n", "k", "l"}, 2}},
   };
   if (const auto found = orders.find(info.name); found != orders.end()) return found->second;
-  Order order{{}, info.typical_shape.size()};
+  ShapeOrder order{{}, info.typical_shape.size()};
   for (const Field& field : info.typical_shape) order.names.push_back(field.name);
   return order;
 }
@@ -43,7 +43,7 @@ Order order_of(const OperationInfo& info) {
   throw Error(ErrorKind::invalid_input, operation + ": " + why);
 }
 
-std::string usage_of(const Order& order) {
+std::string usage_of(const ShapeOrder& order) {
   const auto optional = order.names.begin() + static_cast<std::ptrdiff_t>(order.needed);
   std::string text = fmt::format("{}", fmt::join(order.names.begin(), optional, ", "));
   if (optional == order.names.end()) return text;
@@ -70,7 +70,7 @@ bool has_field(const Fields& fields, const std::string& name) {
 Fields named_sizes(std::string_view operation, const Sizes& sizes) {
   constexpr std::size_t most_axes = 4;
   const OperationInfo& info = find_operation(operation);
-  const Order order = order_of(info);
+  const ShapeOrder order = order_of(info);
   const bool by_rows = info.name == "softmax" || info.name == "layernorm";
   const std::size_t least = by_rows ? 1 : order.needed;
   const std::size_t most = by_rows ? most_axes : order.names.size();
@@ -103,7 +103,7 @@ Request request_for(std::string_view operation, const Fields& shape, std::string
       if (!has_field(shape, setting)) request.fields.push_back({setting, request.quant});
     }
   }
-  const Order order = order_of(info);
+  const ShapeOrder order = order_of(info);
   for (std::size_t i = 0; i < order.needed; ++i) {
     if (has_field(shape, order.names[i])) continue;
     refuse_shape(info.name, fmt::format("the shape '{}' lacks {}; it takes {}", to_string(shape),
