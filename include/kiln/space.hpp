@@ -14,7 +14,8 @@ struct KernelSpace {
   std::string kernel;
   DeviceKind runs_on = DeviceKind::cpu;
   std::vector<Axis> axes;
-  std::uint64_t valid = 0;  // points that fit the problem at its largest extent; of over 2^24, an estimate
+  std::uint64_t valid = 0;  // points that fit the problem at its largest extent
+  bool estimated = false;   // `valid` is, from a sample, as the axes have over 2^24 points
 };
 
 // The kernels for the limits' kind of device.

@@ -9,6 +9,8 @@
 #include <thread>
 
 #include "jit/advisor/stored.hpp"
+#include "jit/cache/folder.hpp"
+#include "jit/cache/layout.hpp"
 #include "jit/formats/text.hpp"
 #include "jit/support/hash.hpp"
 #include "kiln/advisor/learning.hpp"
@@ -17,6 +19,7 @@ namespace kiln::advisor {
 namespace {
 
 namespace fs = std::filesystem;
+using Warn = std::function<void(const std::string&)>;
 
 constexpr std::size_t error_window = 50;
 constexpr std::size_t least_errors = 10;
@@ -58,6 +61,18 @@ void merge_samples(std::vector<Run>& samples, const std::vector<Run>& more) {
 
 std::vector<Run> read_samples(const std::string& file) {
   return samples_from(opened(detail::read_bytes(file), detail::EntryKind::samples, file), file);
+}
+
+std::vector<Run> samples_to_keep(const std::string& file, const Warn& warn) {
+  try {
+    return samples_from(read_in_cache(file), file);
+  } catch (const detail::BadEntry& bad) {
+    if (bad.is_protected()) detail::refuse_file(file, bad.what());
+    if (bad.fault() == detail::BadEntry::Fault::missing) return {};
+    detail::Folder::set_aside_if_damaged(file);
+    if (warn) warn(fmt::format("{}: {}; it is set aside", file, bad.what()));
+    return {};
+  }
 }
 
 }  // namespace
@@ -153,35 +168,42 @@ Collector Collector::from_json(std::string_view text) {
   return collector;
 }
 
-void Collector::save(const std::string& cache) const {
+void Collector::save(const std::string& cache, const Warn& warn) const {
   std::map<std::string, std::vector<Run>> by_hardware;
   for (const Run& sample : samples_) by_hardware[sample.hardware.fingerprint()].push_back(sample);
   const std::string folder = folder_in(cache);
-  make_folder(folder);
+  make_folder_in(cache);
   const FolderLock lock(folder);
   for (auto& [fingerprint, samples] : by_hardware) {
-    const std::string file = fmt::format("{}/{}.samples", folder, detail::hash_text(fingerprint));
-    if (std::error_code ignored; fs::exists(file, ignored)) merge_samples(samples, read_samples(file));
+    const std::string file =
+        fmt::format("{}/{}{}", folder, detail::hash_text(fingerprint), detail::samples_suffix);
+    merge_samples(samples, samples_to_keep(file, warn));
     std::ranges::stable_sort(samples, {}, &Run::time_us);
     write_sealed(file, detail::EntryKind::samples,
                  samples_json(std::span(samples).last(std::min(samples.size(), most_stored))));
   }
 }
 
-Collector Collector::load(const std::string& path) {
+Collector Collector::load(const std::string& path, const Warn& warn) {
+  Collector collector;
   std::error_code error;
   std::set<std::string> files;
   if (fs::exists(path, error) && !fs::is_directory(path, error)) {
-    files.insert(path);
+    collector.samples_ = read_samples(path);
   } else if (!path.empty()) {
     const bool is_cache = fs::is_directory(folder_in(path), error);
     for (const fs::directory_entry& entry :
          fs::directory_iterator(is_cache ? folder_in(path) : path, error)) {
-      if (entry.path().extension() == ".samples") files.insert(entry.path());
+      if (entry.path().extension() == detail::samples_suffix) files.insert(entry.path());
     }
   }
-  Collector collector;
-  for (const std::string& file : files) merge_samples(collector.samples_, read_samples(file));
+  for (const std::string& file : files) {
+    try {
+      merge_samples(collector.samples_, read_samples(file));
+    } catch (const Error& fault) {
+      if (warn) warn(std::string(fault.what()) + "; its samples are left out");
+    }
+  }
   collector.new_samples_ = collector.samples_.size();
   return collector;
 }

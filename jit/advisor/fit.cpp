@@ -1,6 +1,7 @@
 // Fits the time model by robust least squares on relative errors, and cross-validates the whole procedure.
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "jit/advisor/time_model.hpp"
 
@@ -14,6 +15,7 @@ constexpr double prior_weight = 0.005;  // of doubling a coefficient, beside a s
 constexpr double correction_weight = 0.3;
 constexpr double least_coefficient = 0.02;  // of the prior's
 constexpr int reweightings = 6;
+constexpr std::size_t least_folds = 3;  // for an error to count as measured
 constexpr std::size_t most_folds = 32;
 constexpr std::size_t most_to_choose_limit = 512;  // samples
 
@@ -157,7 +159,8 @@ Fit with_correction(Fit fit, const Observations& data) {
   return fit;
 }
 
-// Whole devices are left out if there are enough, else whole models, else single samples.
+// Whole devices are left out if there are enough, else whole models, else all the measurements of one run.
+// Those are never parted, as each would give the others away.
 std::vector<std::size_t> folds_of(std::span<const Run> samples) {
   std::vector<std::size_t> folds(samples.size());
   const auto split = [&](std::size_t enough, auto key_of) {
@@ -169,7 +172,12 @@ std::vector<std::size_t> folds_of(std::span<const Run> samples) {
   };
   if (!split(5, [](const Run& run) { return run.hardware.fingerprint(); }) &&
       !split(3, [](const Run& run) { return run.config.model_params_b; })) {
-    split(1, [](const Run& run) { return &run; });
+    split(1, [](const Run& run) {
+      const RunConfig& config = run.config;
+      return std::tuple(run.hardware.fingerprint(), config.model_params_b, config.quant_type,
+                        config.bytes_per_weight, config.batch_size, config.seq_len, config.cuda_graphs,
+                        config.is_prefill, config.op, kiln::to_string(config.problem));
+    });
   }
   return folds;
 }
@@ -217,7 +225,7 @@ Fit fit_samples(std::span<const Run> samples, const Fit& prior) {
 
   const Observations all = without(most_folds);
   Fit plain = fit_physics(start, all);
-  if (data.size() < 2) return plain;
+  if (std::ranges::max(folds) + 1 < least_folds) return plain;
   Fit corrected = with_correction(plain, all);
   Vector plain_errors;
   Vector corrected_errors;

@@ -160,8 +160,12 @@ class Reader {
 }  // namespace
 
 SampleFile read_measurements(const std::string& path, const Hardware& unknown_gpu) {
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
-    return {Collector::load(path).samples(), {}};
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    SampleFile found;
+    found.samples =
+        Collector::load(path, [&](const std::string& why) { found.skipped.push_back(why); }).samples();
+    return found;
+  }
   std::string bytes = detail::read_bytes(path);
   if (is_sealed(bytes))
     return {samples_from(opened(std::move(bytes), detail::EntryKind::samples, path), path), {}};

@@ -139,8 +139,8 @@ std::optional<double> gain_of(const Experiment& experiment, const Run& run, cons
 }
 
 std::optional<KernelRecord> kernel_record_of(const CacheRecord& record) {
-  if (record.objective != "time" || record.unfinished || record.disturbed || !record.scope.empty() ||
-      !(record.time_us > 0) || record.device.empty())
+  if (record.objective != "time" || (record.unfinished && !record.spread) || record.disturbed ||
+      !record.scope.empty() || !(record.time_us > 0) || record.device.empty())
     return {};
   KernelRecord kept{
       {record.op, record.quant, record.shape, record.settings, DeviceKind::gpu, record.device, {}},

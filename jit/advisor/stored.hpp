@@ -26,6 +26,8 @@ void write_sealed(const std::string& file, detail::EntryKind kind, std::string_v
 
 // Where a cache folder keeps the advisor and the samples.
 std::string folder_in(const std::string& cache);
-void make_folder(const std::string& folder);
+void make_folder_in(const std::string& cache);
+// The JSON of one of the files there. Throws BadEntry.
+std::string read_in_cache(const std::string& file);
 
 }  // namespace kiln::advisor

@@ -74,9 +74,8 @@ std::vector<std::string> Recommendation::caveats() const {
     list.emplace_back("There is no prediction without a bandwidth and a parameter count.");
   } else if (!throughput->mape) {
     list.emplace_back(
-        "The advisor is untrained for this hardware: the speed comes from physics alone, and its interval is "
-        "a "
-        "guess. Calibrate or train it.");
+        "The advisor is untrained for this hardware, or knows fewer than three different runs on it, so its "
+        "error is unmeasured and the interval is a guess. Calibrate or train it.");
   } else if (!throughput->outside.empty()) {
     std::string names;
     for (const std::string_view name : throughput->outside)

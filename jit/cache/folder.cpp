@@ -52,13 +52,19 @@ bool may_pass(const std::error_code& error) {
 }
 
 EntryKind kind_of(const Path& entry) {
+  if (entry.filename() == advisor_name) return EntryKind::advisor;
+  if (entry.extension() == samples_suffix) return EntryKind::samples;
   return entry.extension() == record_suffix ? EntryKind::record : EntryKind::binary;
+}
+
+bool is_learned(const Path& file) {
+  return file.filename() == advisor_name || is_entry(file, samples_suffix);
 }
 
 // Of `file`, taken for that entry.
 std::optional<BadEntry> fault_of(const Path& entry, const Path& file) {
   try {
-    read_sealed(kind_of(entry), entry.stem().string(), file);
+    read_sealed(kind_of(entry), is_learned(entry) ? std::string(bundle_key) : entry.stem().string(), file);
     return std::nullopt;
   } catch (const BadEntry& bad) {
     return bad;
@@ -66,14 +72,6 @@ std::optional<BadEntry> fault_of(const Path& entry, const Path& file) {
 }
 
 bool is(const std::optional<BadEntry>& bad, BadEntry::Fault fault) { return bad && bad->fault() == fault; }
-
-void set_aside_if_damaged(const Path& entry) {
-  if (!is(fault_of(entry, entry), BadEntry::Fault::damaged)) return;
-  const Path aside = Path(entry).replace_extension(set_aside_suffix);
-  if (::rename(entry.c_str(), aside.c_str()) != 0) return;
-  // Another process may have rebuilt it just now.
-  if (!fault_of(entry, aside)) ::rename(aside.c_str(), entry.c_str());
-}
 
 }  // namespace
 
@@ -92,6 +90,13 @@ std::string Folder::refusal() const {
 
 // Only the root is private, so that one chmod shares the cache for reading.
 void Folder::make_root() const { make_folders(root_, 0700, false); }
+
+void Folder::make_folder(const Path& folder) const {
+  make_root();
+  // Those who share the root must be able to read and replace what is in it.
+  const std::optional<mode_t> shared = mode_if_shared(root_);
+  make_folders(folder, shared ? *shared & 02777U : 0755, shared.has_value());
+}
 
 Path Folder::record_file(const RecordKey& key) const {
   return root_ / problem_folder(key) / digest_of(key).append(record_suffix);
@@ -136,6 +141,10 @@ Folder::Listing Folder::list() const {
     if (is_leftover(file)) listing.leftovers.push_back(file);
   }
   listing.folders.push_back(root_ / journal_folder);
+  for (const Path& file : sorted(children(root_ / advisor_folder))) {
+    if (is_learned(file)) listing.learned.push_back(file);
+    if (is_leftover(file) || file.extension() == set_aside_suffix) listing.leftovers.push_back(file);
+  }
   for (const Path& file : sorted(children(root_))) {
     if (is_entry(file, turn_suffix)) listing.turns.push_back(file);
   }
@@ -152,6 +161,8 @@ Bytes Folder::read_binary(const Path& file) {
   return read_sealed(EntryKind::binary, file.stem().string(), file);
 }
 
+Bytes Folder::read_learned(const Path& file) { return read_sealed(kind_of(file), bundle_key, file); }
+
 std::uint64_t Folder::write_record(const Record& record) const {
   return write(record_file(record.key), encode(record));
 }
@@ -164,6 +175,14 @@ std::uint64_t Folder::write_binary(const std::string& key, const Bytes& binary) 
 bool Folder::is_protected(const Path& entry) {
   const std::optional<BadEntry> bad = fault_of(entry, entry);
   return bad && bad->is_protected();
+}
+
+void Folder::set_aside_if_damaged(const Path& entry) {
+  if (!is(fault_of(entry, entry), BadEntry::Fault::damaged)) return;
+  const Path aside = Path(entry).replace_extension(set_aside_suffix);
+  if (::rename(entry.c_str(), aside.c_str()) != 0) return;
+  // Another process may have rebuilt it just now.
+  if (!fault_of(entry, aside)) ::rename(aside.c_str(), entry.c_str());
 }
 
 void Folder::set_aside_damage() const {
@@ -183,11 +202,8 @@ std::uint64_t Folder::write(const Path& entry, const Bytes& payload) const {
   const Bytes sealed = seal(kind_of(entry), entry.stem().string(), payload);
   for (int attempt = 1;; ++attempt) {
     try {
-      make_root();
-      // Those who share the root must be able to read and replace what is in it.
-      const std::optional<mode_t> shared = mode_if_shared(root_);
-      make_folders(entry.parent_path(), shared ? *shared & 02777U : 0755, shared.has_value());
-      replace_file(entry, sealed, shared ? Permissions::all_read : Permissions::owner_writes);
+      make_folder(entry.parent_path());
+      replace_file(entry, sealed, mode_if_shared(root_) ? Permissions::all_read : Permissions::owner_writes);
       return sealed.size();
     } catch (const std::system_error& error) {
       if (attempt == write_attempts || !may_pass(error.code())) throw;

@@ -20,6 +20,7 @@ class Folder {
   struct Listing {
     std::vector<Path> records;
     std::vector<Path> binaries;
+    std::vector<Path> learned;    // the advisor and its samples
     std::vector<Path> leftovers;  // unfinished, or damaged and set aside
     std::vector<Path> turns;
     std::vector<Path> journal;
@@ -32,6 +33,8 @@ class Folder {
   // Why no code may be loaded from it, or nothing.
   [[nodiscard]] std::string refusal() const;
   void make_root() const;
+  // One inside the root, and the root too.
+  void make_folder(const Path& folder) const;
 
   [[nodiscard]] Path record_file(const RecordKey& key) const;
   [[nodiscard]] Path binary_file(const std::string& key) const;
@@ -43,13 +46,17 @@ class Folder {
 
   [[nodiscard]] Record read_record(const Path& file) const;
   [[nodiscard]] static Bytes read_binary(const Path& file);
+  // The JSON of an advisor, or of samples.
+  [[nodiscard]] static Bytes read_learned(const Path& file);
   // Both return the file's size.
   std::uint64_t write_record(const Record& record) const;
   std::uint64_t write_binary(const std::string& key, const Bytes& binary) const;
 
   // Whether an entry is of a newer format, or cannot be read.
   [[nodiscard]] static bool is_protected(const Path& entry);
-  // Renames damaged entries, so that they are kept for a look but never read again. It stops after a second.
+  // These rename damaged entries, so that they are kept for a look but never read again. The second stops
+  // after a second.
+  static void set_aside_if_damaged(const Path& entry);
   void set_aside_damage() const;
 
  private:

@@ -1,6 +1,7 @@
 // The names in a cache folder:
 //   records/<operation>/<type>-<sizes>-<hash of the problem>/<hash of the key>.record
 //   binaries/<key>.binary
+//   advisor/advisor.kiln, advisor/<hash of the hardware>.samples
 // A problem's sizes are in its folder's name, so that the nearest ones are found without opening a file.
 #pragma once
 
@@ -16,6 +17,9 @@ namespace kiln::detail {
 inline constexpr std::string_view records_folder = "records";
 inline constexpr std::string_view binaries_folder = "binaries";
 inline constexpr std::string_view journal_folder = "journal";  // of variants that crashed or hung
+inline constexpr std::string_view advisor_folder = "advisor";
+inline constexpr std::string_view advisor_name = "advisor.kiln";
+inline constexpr std::string_view samples_suffix = ".samples";
 inline constexpr std::string_view record_suffix = ".record";
 inline constexpr std::string_view binary_suffix = ".binary";
 inline constexpr std::string_view set_aside_suffix = ".kiln-damaged";

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <system_error>
 
 #include "jit/cache/archive.hpp"
@@ -19,17 +20,17 @@ using detail::is_candidate;
 using detail::Record;
 using detail::RecordSet;
 
-struct Source {
+struct Offer {
   std::string path;
   detail::Survey found;
 };
 
 // All are read before anything is written, so that a bad one changes nothing.
-std::vector<Source> read_sources(const detail::MergeSources& given, CacheMerge& merge) {
-  std::vector<Source> sources;
+std::vector<Offer> read_sources(const detail::MergeSources& given, CacheMerge& merge) {
+  std::vector<Offer> sources;
   for (const std::string& path : given.paths) {
     const CacheReport& report =
-        sources.emplace_back(Source{path, detail::survey_source(path, given.allow_shared)}).found.report;
+        sources.emplace_back(Offer{path, detail::survey_source(path, given.allow_shared)}).found.report;
     merge.skipped.insert(merge.skipped.end(), report.damaged.begin(), report.damaged.end());
     merge.skipped.insert(merge.skipped.end(), report.skipped.begin(), report.skipped.end());
   }
@@ -47,23 +48,49 @@ void write_entry(const std::filesystem::path& file, CacheMerge& merge, const aut
   }
 }
 
-// Binaries go first, so that no reader meets a record without its binary.
-void copy_into(const detail::Folder& cache, const Source& source, RecordSet& records, CacheMerge& merge) {
+const Offer* holder_of(const Record& record, const std::vector<Offer>& sources) {
+  const auto holder = std::ranges::find_if(
+      sources, [&](const Offer& source) { return source.found.contents.binaries.contains(record.binary); });
+  return holder != sources.end() ? &*holder : nullptr;
+}
+
+void copy_binaries(const detail::Folder& cache, const Offer& source, CacheMerge& merge) {
   for (const auto& binary : source.found.contents.binaries) {
     const std::string& key = binary.first;
     write_entry(cache.binary_file(key), merge,
                 [&] { cache.write_binary(key, detail::load_binary(source.path, source.found, key)); });
   }
-  const std::vector<Record>& offered = source.found.contents.records;
-  for (const Record& record : offered) {
-    if (is_candidate(record) || !records.add(record)) continue;
-    write_entry(cache.record_file(record.key), merge, [&] { cache.write_record(record); });
-  }
-  if (const auto candidates = std::ranges::count_if(offered, is_candidate); candidates > 0) {
+  if (const auto candidates = std::ranges::count_if(source.found.contents.records, is_candidate);
+      candidates > 0) {
     merge.skipped.push_back(
         {source.path, fmt::format("a cache holds only measured records, so {} candidates gave just their "
                                   "binaries; merge into a bundle to keep them",
                                   candidates)});
+  }
+}
+
+// A record with no binary is taken, as a compiler can build that again, but not in place of one that has one.
+void copy_records(const detail::Folder& cache, const detail::Bundle& present,
+                  const std::vector<Offer>& sources, CacheMerge& merge) {
+  RecordSet records;
+  std::map<std::string, bool> can_serve;  // of the record that stands for each key
+  const auto has_binary = [&](const Record& record) {
+    return present.binaries.contains(record.binary) || holder_of(record, sources) != nullptr;
+  };
+  const auto take = [&](const Record& record) {
+    bool& held_can_serve = can_serve[digest_of(record.key)];
+    if ((held_can_serve && !has_binary(record)) || !records.add(record)) return false;
+    held_can_serve = has_binary(record);
+    return true;
+  };
+  for (const Record& record : present.records) take(record);
+  for (const bool with_binary : {true, false}) {
+    for (const Offer& source : sources) {
+      for (const Record& record : source.found.contents.records) {
+        if (has_binary(record) != with_binary || is_candidate(record) || !take(record)) continue;
+        write_entry(cache.record_file(record.key), merge, [&] { cache.write_record(record); });
+      }
+    }
   }
 }
 
@@ -74,11 +101,11 @@ CacheMerge detail::merge_to_folder(const MergeSources& sources, const std::strin
   const Survey present = survey(folder);
   if (!sources.allow_shared && !present.report.refusal.empty())
     throw Error(ErrorKind::invalid_input, present.report.refusal);
-  RecordSet records;
-  for (const Record& record : present.contents.records) records.add(record);
-
   CacheMerge merge;
-  for (const Source& source : read_sources(sources, merge)) copy_into(Folder(folder), source, records, merge);
+  const std::vector<Offer> read = read_sources(sources, merge);
+  // Binaries go first, so that no reader meets a record without its binary.
+  for (const Offer& source : read) copy_binaries(Folder(folder), source, merge);
+  copy_records(Folder(folder), present.contents, read, merge);
   const CacheReport after = survey(folder).report;
   merge.records = after.records;
   merge.binaries = after.binaries;
@@ -88,23 +115,24 @@ CacheMerge detail::merge_to_folder(const MergeSources& sources, const std::strin
 CacheMerge detail::merge_to_bundle(MergeSources sources, const std::string& file) {
   if (size_on_disk(file) > 0) sources.paths.insert(sources.paths.begin(), file);
   CacheMerge merge;
-  const std::vector<Source> read = read_sources(sources, merge);
+  const std::vector<Offer> read = read_sources(sources, merge);
   RecordSet records;
-  for (const Source& source : read) {
-    for (const Record& record : source.found.contents.records) records.add(record);
+  for (const Offer& source : read) {
+    for (const Record& record : source.found.contents.records) {
+      if (record.kernel.empty()) continue;  // its search has found nothing yet
+      if (record.binary.empty() || holder_of(record, read) != nullptr) {
+        records.add(record);
+      } else {
+        merge.skipped.push_back({digest_of(record.key), "no source holds the binary of its record in " +
+                                                            source.path + "; tune it there again"});
+      }
+    }
   }
 
   Bundle bundle;
   for (const Record& record : records.all()) {
-    if (record.kernel.empty()) continue;  // its search has found nothing yet
-    const auto holder = std::ranges::find_if(
-        read, [&](const Source& source) { return source.found.contents.binaries.contains(record.binary); });
-    if (holder != read.end()) {
+    if (const Offer* holder = holder_of(record, read))
       bundle.binaries[record.binary] = load_binary(holder->path, holder->found, record.binary);
-    } else if (!record.binary.empty()) {
-      merge.skipped.push_back({digest_of(record.key), "no source holds its binary; tune it again"});
-      continue;
-    }
     bundle.records.push_back(record);
   }
   write_bundle(bundle, file);

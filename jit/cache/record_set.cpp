@@ -27,12 +27,10 @@ double loss_of(const Record& record) {
 bool replaces(const Record& later, const Record& earlier) {
   // A contract is one variant's, so two winners differ in it whatever their builds.
   const bool other_contract = same_variant(later, earlier) && later.contract_hash != earlier.contract_hash;
-  // A race of stored binaries, which has no space, does not outdate a search.
-  if (later.space_hash.empty() && !earlier.space_hash.empty() && later.source_hash == earlier.source_hash)
-    return false;
+  if (is_race_after_search(later, earlier)) return false;
   if (other_contract || !same_build(later, earlier)) return true;
   const auto standing = [](const Record& record) {
-    return std::tuple(record.unfinished, record.disturbed != 0, loss_of(record));
+    return std::tuple(!is_settled(record), record.disturbed != 0, loss_of(record));
   };
   return standing(later) < standing(earlier);
 }

@@ -24,7 +24,7 @@ void count_entries(Survey& found) {
   CacheReport& report = found.report;
   report.records = found.contents.records.size();
   report.binaries = found.contents.binaries.size();
-  report.entries = report.records + report.binaries + report.damaged.size() + report.skipped.size();
+  report.entries += report.records + report.binaries + report.damaged.size() + report.skipped.size();
   std::set<std::string> used;
   for (const Record& record : found.contents.records) {
     if (found.contents.binaries.contains(record.binary)) used.insert(record.binary);
@@ -59,6 +59,12 @@ Survey survey_folder(const Folder& folder) {
     check(file, [&] {
       std::ignore = Folder::read_binary(file);
       found.contents.binaries.try_emplace(file.stem().string());
+    });
+  }
+  for (const fs::path& file : listing.learned) {
+    check(file, [&] {
+      std::ignore = Folder::read_learned(file);
+      ++found.report.entries;
     });
   }
   for (const fs::path& file : listing.leftovers) found.report.bytes += size_on_disk(file);

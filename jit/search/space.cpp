@@ -191,7 +191,8 @@ std::vector<KernelSpace> describe_space(const Task& task, const DeviceLimits& li
   for (std::size_t i = 0; i < task.families.size(); ++i) {
     const Family& family = task.families[i];
     if (family.runs_on == limits.kind)
-      kernels.push_back({family.name, family.runs_on, family.axes, space.count_fitting(i)});
+      kernels.push_back({family.name, family.runs_on, family.axes, space.count_fitting(i),
+                         space.size(i) > detail::Space::most_visited});
   }
   return kernels;
 }

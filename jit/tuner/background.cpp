@@ -112,6 +112,8 @@ void Background::tune(const Order& order) {
     if (stop_requested()) return;
     try {
       const Winner winner = resolve(*engine_, workshop, extent);
+      // An unchecked default, for lack of memory or a compiler, is no better than what serves now.
+      if (winner.origin == Origin::built_in && winner.record.binary.empty()) continue;
       if (const auto dispatcher = order.dispatcher.lock()) dispatcher->replace(order.task, winner);
     } catch (const std::exception& error) {
       warn(extent, error.what());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "jit/compile/embedded_hash.hpp"
 #include "jit/compile/plain.hpp"
@@ -120,7 +121,11 @@ std::unique_lock<std::mutex> Engine::lock() {
 }
 
 Background& Engine::background() {
-  if (!background_) background_ = std::make_unique<Background>(sibling());
+  if (background_) return *background_;
+  // It holds no caller up, and stopping it ends the wait.
+  Options patient = options_;
+  patient.wait_s = std::numeric_limits<double>::infinity();
+  background_ = std::make_unique<Background>(std::make_unique<Engine>(std::move(patient), shared_));
   return *background_;
 }
 

@@ -45,16 +45,12 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  // One with a lock, a compiler and a worker of its own.
-  [[nodiscard]] std::unique_ptr<Engine> sibling() const {
-    return std::make_unique<Engine>(options_, shared_);
-  }
   [[nodiscard]] Shared& shared() const { return *shared_; }
 
   // One problem at a time: two threads that ask for the same one tune it once, and timings do not collide.
   // In a forked child it throws, unless the engine was at rest and can go on there.
   [[nodiscard]] std::unique_lock<std::mutex> lock();
-  // Started at the first call. Needs the lock.
+  // Started at the first call, with an engine of its own. Needs the lock.
   Background& background();
 
   [[nodiscard]] const Options& options() const { return options_; }

@@ -66,6 +66,9 @@ void Tuner::import_records(std::span<const std::byte> bundle) {
     const std::optional<Record> held = store.find_record(record.key);
     if (held && detail::same_build(*held, record) && effort(*held) > effort(record)) continue;
     const auto binary = offered.binaries.find(record.binary);
+    const bool is_lesser = held && (detail::is_race_after_search(record, *held) ||
+                                    (binary == offered.binaries.end() && !store.find_binary(record.binary)));
+    if (is_lesser && detail::is_settled(*held) && store.find_binary(held->binary)) continue;
     if (binary != offered.binaries.end() && !store.find_binary(record.binary))
       store.put_binary(record.binary, binary->second);
     if (held != record) store.put_record(record);

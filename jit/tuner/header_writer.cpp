@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "jit/cache/record_set.hpp"
 #include "jit/device/cpu/isa.hpp"
 #include "jit/formats/header_text.hpp"
 #include "jit/measure/objective.hpp"
@@ -81,7 +82,7 @@ struct HeaderWriter::State {
     if (records.empty()) return std::nullopt;
     return std::ranges::max(records, {}, [&](const Record& record) {
       return std::tuple(!is_of_older_sources(record, workshop), record.key.device == device,
-                        !record.unfinished, record.trials.size());
+                        detail::is_settled(record), record.trials.size());
     });
   }
 

@@ -30,10 +30,10 @@ struct Job {
   }
 
   // Throws `error` unless it is lack of memory.
-  void warn_of_memory(const Error& error) const {
+  void warn_of_memory(const Error& error, const std::string& instead) const {
     if (error.kind() != ErrorKind::out_of_memory) throw error;
-    warn(std::string("using a default variant, neither checked nor timed, for lack of room to test it (") +
-         error.what() + "). Tune before loading the model");
+    warn("there is no room to test variants (" + std::string(error.what()) + "); using " + instead +
+         ". Tune before loading the model");
   }
 
   [[nodiscard]] Winner unmeasured(Runnable runnable, std::string kernel, Fields params, Origin origin) const {

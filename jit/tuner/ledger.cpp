@@ -46,6 +46,8 @@ void Ledger::save_progress(Trials& trials, const Effort& effort, bool urgent) {
   Record record;
   if (keeps_winner) {
     record = *earlier_;
+    // Its race settles nothing about a space that was never searched.
+    if (record.space_hash != job_.workshop.space_hash()) record.spread.reset();
   } else if (ranked.empty()) {
     record = {.key = job_.key,
               .compiler = job_.engine.compiler()->identity(),

@@ -57,7 +57,7 @@ class Packer {
     if (!candidate) return;
     const bool usable = binary && record.contract_hash == workshop_.contract_hash(*candidate, key_.target);
     const bool sound = usable && (compiler_ == nullptr ||
-                                  (record.source_hash == workshop_.source_hash() && !record.unfinished));
+                                  (record.source_hash == workshop_.source_hash() && is_settled(record)));
     if (is_candidate(record)) {
       const bool current = compiler_ == nullptr || (record.compiler == compiler_->identity() &&
                                                     record.space_hash == workshop_.space_hash());

@@ -7,6 +7,7 @@
 #include "jit/tuner/explain.hpp"
 #include "jit/tuner/fallback.hpp"
 #include "jit/tuner/stored_race.hpp"
+#include "jit/tuner/transfer.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -34,7 +35,19 @@ Lookup look_up(Stored& stored, bool just_tuned = false) {
   return found;
 }
 
-Winner searched(const Stored& stored, const Lookup& found) {
+// Throws `error` unless it is lack of memory. A winner of these sources has matched the reference here,
+// whatever else has outdated it.
+Winner for_lack_of_room(Stored& stored, const Error& error) {
+  if (error.kind() != ErrorKind::out_of_memory) throw error;
+  const Job& job = stored.job();
+  const std::optional<Record> cached = job.engine.store().find_record(job.key);
+  const std::optional<Winner> winner =
+      cached && !stored.source_changed(*cached) ? stored.serve(*cached) : std::nullopt;
+  job.warn_of_memory(error, winner ? "the stored winner" : "a default variant, neither checked nor timed");
+  return winner ? *winner : compiled_default(job);
+}
+
+Winner searched(Stored& stored, const Lookup& found) {
   const Job& job = stored.job();
   if (const std::string misfit = why_not_bundled(stored); !misfit.empty() && !found.goes_on)
     job.warn("compiling it here." + misfit);
@@ -43,9 +56,8 @@ Winner searched(const Stored& stored, const Lookup& found) {
   try {
     return tune(job, found.cached, why);
   } catch (const Error& error) {
-    job.warn_of_memory(error);
+    return for_lack_of_room(stored, error);
   }
-  return compiled_default(job);
 }
 
 std::optional<Winner> while_another_tunes(Stored& stored, const Lookup& found) {
@@ -55,7 +67,12 @@ std::optional<Winner> while_another_tunes(Stored& stored, const Lookup& found) {
       job.options().wait_s));
   if (auto winner = found.goes_on ? stored.serve(*found.cached) : std::nullopt) return winner;
   if (auto winner = first_sound(stored, stored.candidates())) return winner;
-  return job.engine.compiler() != nullptr ? std::optional(compiled_default(job)) : std::nullopt;
+  if (job.engine.compiler() == nullptr) return std::nullopt;
+  try {
+    return nearest_winner(job);
+  } catch (const Error& error) {
+    return for_lack_of_room(stored, error);
+  }
 }
 
 std::optional<Winner> stored_or_searched(Stored& stored) {

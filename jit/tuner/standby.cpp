@@ -1,5 +1,6 @@
 #include "jit/tuner/standby.hpp"
 
+#include "jit/cache/record_set.hpp"
 #include "jit/tuner/fallback.hpp"
 #include "jit/tuner/resolve.hpp"
 #include "jit/tuner/transfer.hpp"
@@ -15,7 +16,7 @@ std::optional<Standby> stored_standby(const Job& job) {
     if (auto winner = stored.serve(record)) return Standby{std::move(*winner), true};
   }
   const std::optional<Record> cached = job.engine.store().find_record(job.key);
-  if (!cached || cached->unfinished || !stored.is_up_to_date(*cached)) return std::nullopt;
+  if (!cached || !is_settled(*cached) || !stored.is_up_to_date(*cached)) return std::nullopt;
   std::optional<Winner> winner = stored.serve(*cached);
   if (!winner) return std::nullopt;
   const bool may_want_more = job.options().budget_s || job.options().trials || cached->disturbed != 0;

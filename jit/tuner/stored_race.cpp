@@ -15,9 +15,19 @@ std::unique_ptr<Rig> rig_if_room(const Job& job, bool races) {
   try {
     return job.make_rig(races && job.device().is_timed());
   } catch (const Error& error) {
-    job.warn_of_memory(error);
+    job.warn_of_memory(error, "a stored variant, neither checked nor timed");
     return nullptr;
   }
+}
+
+// An interrupted search keeps its trials. A finished one whose binary is gone is whole again once a compiler
+// has built that.
+bool outlasts_a_race(const Stored& stored, const Record& earlier) {
+  if (earlier.unfinished) return true;
+  if (earlier.space_hash.empty() || !stored.is_up_to_date(earlier)) return false;
+  const Job& job = stored.job();
+  const std::optional<Candidate> winner = job.space.find(earlier.kernel, earlier.params);
+  return winner && earlier.contract_hash == job.workshop.contract_hash(*winner, job.key.target);
 }
 
 Record remember(const Stored& stored, Record record, const Verdict& verdict) {
@@ -35,8 +45,8 @@ Record remember(const Stored& stored, Record record, const Verdict& verdict) {
   record.unfinished = false;
   record.why = "stored binaries had not been raced on this device";
   record.trials = {{record.kernel, record.params, record.time_us, {}, record.measurements}};
-  // An interrupted search keeps its trials.
-  if (const auto earlier = job.engine.store().find_record(job.key); earlier && earlier->unfinished)
+  if (const auto earlier = job.engine.store().find_record(job.key);
+      earlier && outlasts_a_race(stored, *earlier))
     return record;
   if (stored.in_bundle(record))
     job.engine.store().put_binary(record.binary, job.engine.bundled().binaries.at(record.binary));

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "jit/measure/gate.hpp"
+#include "jit/tuner/fallback.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -113,6 +114,8 @@ std::vector<Prior> priors_of(const Job& job, const std::vector<Record>& neighbou
 }
 
 Winner nearest_winner(const Job& job) {
+  // There is nothing to check, but a sum over no rows still writes its zeros.
+  if (job.workshop.task().extent.max == 0) return compiled_default(job);
   struct Choice {
     Candidate candidate;
     Origin origin;
@@ -123,10 +126,9 @@ Winner nearest_winner(const Job& job) {
     const std::optional<Candidate> winner = winner_of(job, record);
     if (!winner || record.key.quant != job.key.quant || choices.size() == most_borrowed) continue;
     const bool bundled = job.engine.bundled().binaries.contains(record.binary);
-    choices.push_back(
-        {*winner, bundled ? Origin::bundle : Origin::cache,
-         fmt::format("tuning is off: this is the winner of {}={} {} on {}", record.key.extent_name,
-                     record.key.extent, to_string(record.key.shape), record.key.device)});
+    choices.push_back({*winner, bundled ? Origin::bundle : Origin::cache,
+                       fmt::format("not tuned: this is the winner of {}={} {} on {}", record.key.extent_name,
+                                   record.key.extent, to_string(record.key.shape), record.key.device)});
   }
   for (const Candidate& standard : require_defaults(job.workshop.task(), job.space))
     choices.push_back({standard, Origin::built_in, {}});
@@ -145,8 +147,9 @@ Winner nearest_winner(const Job& job) {
       job.inform(failure);
     }
   }
-  throw Error(ErrorKind::failed, fmt::format("{}: tuning is off, and no default variant works. The last, {}",
-                                             job.problem(), failure));
+  throw Error(
+      ErrorKind::failed,
+      fmt::format("{}: it is not tuned, and no default variant works. The last, {}", job.problem(), failure));
 }
 
 }  // namespace kiln::detail

@@ -18,7 +18,7 @@ std::vector<Record> neighbours_of(const Job& job);
 std::vector<Candidate> winners_of(const Job& job, const std::vector<Record>& neighbours);
 std::vector<Prior> priors_of(const Job& job, const std::vector<Record>& neighbours);
 
-// For a tuner with tuning off: the nearest of those winners that matches the reference, else a default. It is
+// Where no search may run: the nearest of those winners that matches the reference, else a default. It is
 // compiled if need be, and never timed.
 Winner nearest_winner(const Job& job);
 

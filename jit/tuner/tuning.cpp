@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "jit/tuner/fallback.hpp"
+#include "jit/cache/record_set.hpp"
 #include "jit/tuner/ledger.hpp"
 #include "jit/tuner/supply.hpp"
 #include "jit/tuner/transfer.hpp"
@@ -19,8 +19,8 @@ constexpr std::size_t most_transferred_starts = 2;
 constexpr std::int64_t most_retimings = 3;
 
 bool asks_for_more(const Options& options, const Record& record) {
-  if (record.unfinished) return true;
-  if (record.exhausted || (!options.budget_s && !options.trials)) return false;
+  if (!options.budget_s && !options.trials) return !is_settled(record);
+  if (record.unfinished || record.exhausted) return record.unfinished;
   return record.seconds_spent < options.budget_s.value_or(Effort::unlimited) &&
          std::cmp_less(record.trials.size(), options.trials.value_or(std::numeric_limits<int>::max()));
 }
@@ -207,9 +207,7 @@ bool wants_more(const Job& job, const Record& record) {
 }
 
 Winner tune(const Job& job, const std::optional<Record>& earlier, std::string why) {
-  // There is nothing to time, but a sum over no rows still writes its zeros.
-  if (job.workshop.task().extent.max == 0) return compiled_default(job);
-  if (!job.options().tune) return nearest_winner(job);
+  if (!job.options().tune || job.workshop.task().extent.max == 0) return nearest_winner(job);
   const Stopwatch clock;
   Winner winner = Tuning(job, earlier, std::move(why)).run();
   job.engine.tally().tuning_seconds += clock.seconds();

@@ -93,6 +93,7 @@ TEST_F(Command, SpaceNeedsNoDeviceAndSaysWhatItAssumed) {
     std::size_t points = 1;
     for (const Json& values : kernel.at("axes")) points *= values.size();
     EXPECT_LE(kernel.at("valid"), points);
+    EXPECT_EQ(kernel.at("estimated"), points > 1U << 24U);
     EXPECT_EQ(kernel.at("quant"), "q4_k");
     EXPECT_EQ(kernel.at("shape").at("n"), 512);
   }

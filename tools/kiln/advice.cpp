@@ -81,7 +81,7 @@ void learn_records(advisor::Advisor& advisor, const Arguments& arguments) {
 
 void recall_profile(advisor::Run& run, const Arguments& arguments) {
   try {
-    const advisor::Collector collector = advisor::Collector::load(cache_or_none(arguments));
+    const advisor::Collector collector = advisor::Collector::load(cache_or_none(arguments), note);
     for (const advisor::Run& sample : collector.samples()) {
       if (sample.config != run.config || sample.hardware.fingerprint() != run.hardware.fingerprint() ||
           sample.hardware.target != run.hardware.target || sample.feedback == advisor::Feedback::rejected) {

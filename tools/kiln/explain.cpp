@@ -61,7 +61,10 @@ std::string record_text(const CacheRecord& record) {
   facts.add({"search", fmt::format("{} in {:.1f} s{}", count_text(record.trials.size(), "trial"),
                                    record.seconds_spent, record.exhausted ? ", and no point is left" : "")});
   if (!record.why.empty()) facts.add({"tuned as", record.why});
-  if (record.unfinished) facts.add({"note", "the search was cut short, and the next run goes on with it"});
+  if (record.unfinished) {
+    facts.add({"note", record.spread ? "a longer search was cut short, and goes on with --budget or --trials"
+                                     : "the search was cut short, and the next run goes on with it"});
+  }
   for (const std::string& text : record.notes) facts.add({"note", text});
   Table trials({"  trial", ">time", "failure"});
   for (const CacheTrial& trial : record.trials) {

@@ -122,7 +122,10 @@ std::string space_json(const std::vector<TaskSpace>& spaces, const Model& model)
       Json axes = Json::object();
       for (const Axis& axis : kernel.axes) axes[axis.name] = axis.values;
       kernels.push_back(problem_of(*space.task));
-      kernels.back().update({{"kernel", kernel.kernel}, {"axes", axes}, {"valid", kernel.valid}});
+      kernels.back().update({{"kernel", kernel.kernel},
+                             {"axes", axes},
+                             {"valid", kernel.valid},
+                             {"estimated", kernel.estimated}});
     }
   }
   return text_of({{"kernels", kernels}, {"skipped", skipped_of(model)}});

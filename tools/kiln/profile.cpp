@@ -89,7 +89,7 @@ int profile_command(const Arguments& given) {
       !lacks_weights && (!model.has_layers || std::ranges::count(tasks, "attention", &Task::op) != 0);
   try {
     if (is_whole && arguments.kernels.empty() && !cache_or_none(arguments).empty())
-      collector.save(cache_or_none(arguments));
+      collector.save(cache_or_none(arguments), note);
   } catch (const Error& error) {
     note(fmt::format("this profile was not kept for `kiln train`: {}", error.what()));
   }

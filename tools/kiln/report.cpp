@@ -92,7 +92,7 @@ void tune_the_rest(Model& model, Records& records, const Arguments& arguments) {
     for (std::size_t i = 0; i < model.problems.size(); ++i) {
       const auto settles = [&](const Finding& found) {
         return found.problem == &model.problems[i] && !found.record.device.empty() &&
-               !found.record.unfinished;
+               (!found.record.unfinished || found.record.spread);
       };
       if (arguments.options.budget_s || arguments.options.trials || std::ranges::none_of(findings, settles))
         open.push_back(i);

@@ -23,17 +23,19 @@ DeviceLimits limits_of(const Arguments& arguments) {
 
 std::string space_text(const std::vector<TaskSpace>& spaces) {
   std::string text;
+  bool any_estimate = false;
   for (const TaskSpace& space : spaces) {
     Table table({"kernel", ">valid", "axes"});
     for (const KernelSpace& kernel : space.kernels) {
       std::string axes;
       for (const Axis& axis : kernel.axes)
         axes += fmt::format("{}={} ", axis.name, fmt::join(axis.values, ","));
-      table.add({kernel.kernel, std::to_string(kernel.valid), axes});
+      table.add({kernel.kernel, (kernel.estimated ? "~" : "") + std::to_string(kernel.valid), axes});
+      any_estimate = any_estimate || kernel.estimated;
     }
     text += fmt::format("{}{}\n{}", text.empty() ? "" : "\n", label_of(*space.task), table.text());
   }
-  return text;
+  return text + (any_estimate ? "~ An estimate from a sample, as the axes have over 2^24 points.\n" : "");
 }
 
 }  // namespace

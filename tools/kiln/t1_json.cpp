@@ -22,8 +22,8 @@ std::string source_space_json(const SourceKernel& kernel, std::uint64_t valid) {
   Json axes = Json::object();
   for (const Tunable& parameter : kernel.parameters)
     axes[parameter.name] = array_of(parameter.values, value_of);
-  const Json only = {
-      {"op", "source"}, {"quant", kernel.name}, {"kernel", kernel.name}, {"axes", axes}, {"valid", valid}};
+  const Json only = {{"op", "source"}, {"quant", kernel.name}, {"kernel", kernel.name},
+                     {"axes", axes},   {"valid", valid},       {"estimated", false}};
   return text_of({{"kernels", Json::array({only})}, {"skipped", Json::array()}});
 }
 

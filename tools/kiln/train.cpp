@@ -1,6 +1,7 @@
 // kiln train
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <map>
 
 #include "tools/kiln/advice.hpp"
@@ -17,7 +18,8 @@ namespace {
 std::size_t train_on_files(advisor::Advisor& advisor, const Arguments& arguments) {
   const advisor::Hardware unknown_gpu = described_gpu(arguments).value_or(advisor::Hardware());
   std::vector<advisor::Run> samples;
-  if (arguments.operands.empty()) samples = advisor::Collector::load(cache_or_none(arguments)).samples();
+  if (arguments.operands.empty())
+    samples = advisor::Collector::load(cache_or_none(arguments), note).samples();
   std::size_t skipped = 0;
   std::string sources;
   for (const std::string& file : arguments.operands) {
@@ -25,8 +27,10 @@ std::size_t train_on_files(advisor::Advisor& advisor, const Arguments& arguments
     samples.insert(samples.end(), read.samples.begin(), read.samples.end());
     std::map<std::string, std::size_t> by_reason;
     for (const std::string& why : read.skipped) ++by_reason[why];
+    std::error_code ignored;
+    const char* unit = std::filesystem::is_directory(file, ignored) ? "file" : "row";
     for (const auto& [why, count] : by_reason)
-      note(fmt::format("{}: skipped {}: {}", file, count_text(count, "row"), why));
+      note(fmt::format("{}: skipped {}: {}", file, count_text(count, unit), why));
     skipped += read.skipped.size();
     sources += (sources.empty() ? "" : ", ") + file;
   }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -56,10 +57,11 @@ class Collector {
   // Samples and their feedback. All that are read count as new.
   [[nodiscard]] std::string to_json() const;
   static Collector from_json(std::string_view text);
-  // Adds to the files in the cache folder's advisor/, one for each fingerprint. A damaged one is an error.
-  void save(const std::string& cache) const;
-  // A cache folder, or one file of samples.
-  static Collector load(const std::string& path);
+  // Adds to the files in the cache folder's advisor/, one for each fingerprint. A damaged one is set aside,
+  // and `warn` is told. A newer one is an error, and stays.
+  void save(const std::string& cache, const std::function<void(const std::string&)>& warn = {}) const;
+  // One file of samples, or a cache folder. Files there that cannot be read are left out, and `warn` is told.
+  static Collector load(const std::string& path, const std::function<void(const std::string&)>& warn = {});
 
  private:
   std::vector<Run> samples_;

@@ -1,8 +1,11 @@
 // Training, files, the collector, the online learner and the bandit.
 #include <cmath>
 
+#include "jit/advisor/stored.hpp"
+#include "kiln/cache.hpp"
 #include "kiln/profiler.hpp"
 #include "tests/jit/advisor/runs.hpp"
+#include "tests/support/resealed.hpp"
 
 namespace kiln::advisor {
 namespace {
@@ -36,6 +39,24 @@ TEST(Training, CountsAcceptedSamplesTwice) {
   Advisor advisor;
   advisor.train(samples);
   EXPECT_NEAR(speed(advisor, samples[0]), 40.67, 0.03);
+}
+
+TEST(Training, TakesNoErrorFromRepeatsOfARun) {
+  Runs samples;
+  const auto train_with = [&](std::int64_t batch, double tokens_per_s) {
+    for (int i = 0; i < 10; ++i) {
+      advisor::Run& sample = samples.emplace_back(llama_on("T4"));
+      sample.config.batch_size = batch;
+      sample.tokens_per_s = tokens_per_s;
+    }
+    Advisor advisor;
+    advisor.train(samples);
+    return advisor;
+  };
+  EXPECT_FALSE(train_with(1, 40).predict(llama_on("T4"))->confidence.measured);
+  EXPECT_FALSE(train_with(2, 20).mape());
+  // Three runs can be fitted, but no two of these tell the third.
+  EXPECT_GT(train_with(4, 150).mape(), 0.8);
 }
 
 TEST(Training, ThatFailsLeavesTheAdvisorAsItWas) {
@@ -112,6 +133,70 @@ TEST(Files, KeepAnAdvisorAndReportDamage) {
   EXPECT_THAT([&] { with("coefficients\":[", "coefficients\":[-"); }, Refused("out of range"));
   EXPECT_THAT([&] { with("coefficients\":[", "coefficients\":[1,"); }, Refused("a list of 8"));
   EXPECT_THAT([] { Advisor::from_json("{}"); }, Refused("kiln advisor"));
+}
+
+void make_newer(const std::string& file) {
+  std::string sealed = test::read_file(file);
+  sealed[8] = 7;
+  test::write_file(file, test::resealed(sealed));
+}
+
+TEST(Files, OfANewerFormatAreNeverReplaced) {
+  const test::TempFolder folder;
+  const std::string file = Advisor().save_in(folder.path());
+  const auto expect_kept = [&](const char* version) {
+    const std::string before = test::read_file(file);
+    EXPECT_THAT([&] { Advisor().save_in(folder.path()); }, Refused(version));
+    EXPECT_THAT([&] { Advisor().save(file); }, Refused(version));
+    prune_cache(folder.path());
+    EXPECT_EQ(test::read_file(file), before);
+  };
+  make_newer(file);
+  expect_kept("format version 7");
+  write_sealed(file, detail::EntryKind::advisor, R"({"format":"kiln advisor","format_version":2})");
+  expect_kept("format version 2");
+  test::write_file(file, "damaged");
+  EXPECT_EQ(verify_cache(folder.path()).damaged.size(), 1);
+  EXPECT_EQ(Advisor::load(Advisor().save_in(folder.path())).version(), "1.0.0");
+}
+
+TEST(Files, LieInAPrivateCache) {
+  namespace fs = std::filesystem;
+  const test::TempFolder folder;
+  Advisor().save_in(folder / "one");
+  Collector().save(folder / "two");
+  for (const char* cache : {"one", "two"})
+    EXPECT_EQ(fs::status(folder / cache).permissions(), fs::perms::owner_all);
+}
+
+TEST(Collectors, GetOverADamagedFileAndLeaveANewerOne) {
+  const test::TempFolder folder;
+  const Runs runs = published_times(1);
+  Collector first;
+  first.add(runs[0]);
+  first.save(folder.path());
+  const std::string file = std::filesystem::directory_iterator(folder / "advisor")->path();
+  Collector second;
+  second.add(runs[1]);
+  second.save(folder.path());
+  test::write_file(file, test::read_file(file).substr(0, 100));
+
+  std::vector<std::string> warnings;
+  const auto warn = [&](const std::string& why) { warnings.push_back(why); };
+  EXPECT_EQ(verify_cache(folder.path()).damaged.at(0).file, file);
+  EXPECT_THAT([&] { Collector::load(file); }, Refused("damaged"));
+  EXPECT_EQ(Collector::load(folder.path(), warn).samples().size(), 1);
+  first.save(folder.path(), warn);
+  EXPECT_EQ(Collector::load(folder.path(), warn).samples().size(), 2);
+  EXPECT_THAT(warnings, testing::ElementsAre(HasSubstr("left out"), HasSubstr("set aside")));
+  const CacheReport report = verify_cache(folder.path());
+  EXPECT_THAT((std::vector{report.entries, report.damaged.size(), report.leftovers}),
+              testing::ElementsAre(2, 0, 1));
+  EXPECT_EQ(prune_cache(folder.path(), 1).files, 1);
+
+  make_newer(file);
+  EXPECT_THAT([&] { first.save(folder.path()); }, Refused("format version 7"));
+  EXPECT_EQ(verify_cache(folder.path()).skipped.size(), 1);
 }
 
 TEST(Files, OfFormatOneStillOpen) {

@@ -143,6 +143,29 @@ TEST_F(CacheUpkeep, MergeKeepsTheFasterOfLikeRecordsAndElseTheLater) {
   EXPECT_EQ(detail::Store(cache, {}).find_record(record.key), rebuilt);
 }
 
+TEST_F(CacheUpkeep, ARecordWithNoBinaryDisplacesNoWinnerInAMerge) {
+  detail::Record evicted = record;
+  evicted.time_us = 1;
+  evicted.binary = detail::hash_text("gone");
+  const detail::Record only_begun{.key = record.key, .compiler = "another", .unfinished = true};
+  fill_cache(cache, {record});
+  for (const detail::Record& rival : {evicted, only_begun}) {
+    const TempFolder place;
+    const std::string other = place / "other";
+    detail::Store(other, {}).put_record(rival);
+    for (const auto& sources : {std::vector{cache, other}, std::vector{other, cache}}) {
+      const TempFolder out;
+      merge_into_bundle(sources, out / "all.kiln");
+      EXPECT_EQ(read_bundle(out / "all.kiln").records, std::vector{record});
+      merge_into_cache(sources, out / "all");
+      EXPECT_EQ(detail::Store(out / "all", {}).find_record(record.key), record);
+    }
+    merge_into_cache({other}, cache);
+    EXPECT_EQ(detail::Store(cache, {}).find_record(record.key), record);
+    EXPECT_EQ(merge_into_cache({other}, place / "alone").records, 1U);
+  }
+}
+
 TEST_F(CacheUpkeep, MergedBundlesHoldEachCandidateAndBinaryOnce) {
   fill_cache(cache, {record, sample_record(64)});
   write_bundle(bundle_of({candidate("z"), candidate("a")}), bundle);

@@ -5,6 +5,7 @@
 
 #include "jit/search/gaussian_process.hpp"
 #include "jit/support/random.hpp"
+#include "kiln/space.hpp"
 #include "tests/support/errors.hpp"
 
 namespace kiln::test {
@@ -81,7 +82,10 @@ TEST(Search, MovesInAHugeSpaceWhereNoAxisMovesAlone) {
   const std::vector<Family> families = {grid(9, in_pairs)};
   const Space space(families, 1, {});
   EXPECT_LT(best_of(run_search(space, {}, 80)), best_of(run_search(space, {.strategy = "random"}, 80)));
-  EXPECT_NEAR(space.count_fitting(0), 1e5, 3e4);
+  const KernelSpace counted = describe_space({.families = families}, {}).at(0);
+  EXPECT_NEAR(counted.valid, 1e5, 3e4);
+  EXPECT_TRUE(counted.estimated);
+  EXPECT_FALSE(describe_space({.families = {grid(2)}}, {}).at(0).estimated);
 }
 
 TEST(Search, DependsOnTheSeedAndOnTheOrderOfValuesAlone) {

@@ -110,6 +110,87 @@ TEST_F(Deploying, WhileAnotherTunesTheDefaultServesAndNothingIsStored) {
   EXPECT_EQ(tune().source, Origin::built_in);
   EXPECT_THAT(warnings, Contains(HasSubstr("another process")));
   EXPECT_TRUE(list_cache(*options.cache).empty());
+
+  std::string wrong = read_file(header);
+  const std::string_view sum = "sum += weights";
+  write_file(header, wrong.replace(wrong.find(sum), sum.size(), "sum -= weights"));
+  EXPECT_THAT([&] { tune(); }, Refuses(ErrorKind::failed, "no default variant works"));
+}
+
+TEST_F(Deploying, ABackgroundTunerOutwaitsAnother) {
+  tune();
+  detail::Record record = cached_record();
+  detail::Store store(*options.cache, {});
+  auto others = std::make_optional(store.take_turn(record.key, 0));
+  options.background = true;
+  options.wait_s = 0;
+  options.trials = 2;
+  Tuner tuner(options);
+  const AnyPrepared prepared = tuner.prepare(task());
+  EXPECT_FALSE(prepared.wait_for(0.1));
+  Tuner(options).prepare(task());  // its end does not wait
+  record.exhausted = true;
+  record.time_us = 7;
+  store.put_record(record);
+  others.reset();
+  prepared.wait();
+  EXPECT_EQ(prepared.results().at(0).time_us, 7);
+}
+
+TEST_F(Deploying, WithNoRoomToTestTheStoredWinnerServesOrElseTheDefault) {
+  Task cramped = task();
+  cramped.workload = [](std::int64_t, std::uint64_t) -> Workload { throw std::bad_alloc(); };
+  const auto prepare = [&] { return Tuner(options).prepare(cramped).results().at(0); };
+  EXPECT_EQ(prepare().source, Origin::built_in);
+  EXPECT_THAT(warnings, ElementsAre(AllOf(HasSubstr("no room"), HasSubstr("a default variant"))));
+  EXPECT_TRUE(list_cache(*options.cache).empty());
+
+  const Result tuned = tune();
+  const detail::Record before = cached_record();
+  options.trials = 2;
+  EXPECT_EQ(prepare().time_us, tuned.time_us);
+  EXPECT_THAT(warnings.back(), HasSubstr("the stored winner"));
+  EXPECT_EQ(cached_record(), before);
+}
+
+TEST_F(Deploying, ARaceDoesNotReplaceASearchWhoseBinaryWasEvicted) {
+  prebuild({task()}, {arch}, bundle, options);
+  const ScopedVariable flags("KILN_CXXFLAGS", "-DOTHER");  // so that the bundle lacks the winner's binary
+  tune();
+  const detail::Record searched = cached_record();
+  std::filesystem::remove_all(folder / "cache/binaries");
+  options.bundles = {bundle};
+  options.compile = false;
+  EXPECT_EQ(tune().source, Origin::bundle);
+  EXPECT_EQ(cached_record(), searched);
+}
+
+TEST_F(Deploying, AWinnerStaysFinishedWhenALongerSearchIsCutShort) {
+  const Result first = tune();
+  const auto cut_short = [&](const auto& run) {
+    options.trials = 4;
+    options.progress = [](const Progress& /*progress*/) { throw std::runtime_error("cut short"); };
+    EXPECT_THROW(run(), std::runtime_error);
+    options.progress = {};
+    options.trials.reset();
+  };
+  cut_short([&] { tune(); });
+  ASSERT_EQ(cached_record().trials.size(), 2U);
+  detail::Record idle = cached_record();
+  idle.disturbed = 0;
+  detail::Store(*options.cache, {}).put_record(idle);
+  EXPECT_EQ(tune().time_us, first.time_us);
+  Options serving = options;
+  serving.background = true;
+  EXPECT_EQ(Tuner(serving).prepare(task()).results().at(0).time_us, first.time_us);
+  prebuild({task()}, {arch}, bundle, options);
+  EXPECT_EQ(list_cache(bundle).at(0).time_us, first.time_us);
+  options.trials = 2;
+  EXPECT_THAT(changes(), ElementsAre("its search was cut short"));
+
+  // Other axes have had no race.
+  cut_short([&] { tune<toy::Flawed>(); });
+  EXPECT_THAT(changes(task<toy::Flawed>()), ElementsAre("its search was cut short"));
 }
 
 TEST_F(Deploying, CandidatesInMemoryAreRacedOnceWithNoCompilerAndNoCache) {
@@ -178,6 +259,11 @@ TEST_F(Deploying, RecordsTravelWithTheirBinariesAndALongerSearchStays) {
   tune();
   Tuner(options).import_records(shorter);
   EXPECT_EQ(cached_record().trials.size(), 2U);
+
+  const detail::Record held = cached_record();
+  Tuner(options).import_records(
+      detail::image_of({{{.key = held.key, .compiler = "another", .unfinished = true}}}));
+  EXPECT_EQ(cached_record(), held);
 }
 
 TEST(StaticModel, CountsResidentBlocksAsNvidiasCalculatorDoes) {

@@ -1,6 +1,8 @@
 // The pipeline's parts, one at a time.
 #include <filesystem>
 
+#include "jit/compile/elf.hpp"
+#include "jit/compile/gcc_build.hpp"
 #include "jit/compile/process.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/support/machine.hpp"
@@ -42,6 +44,36 @@ TEST(Flatten, RefusesEndlessNesting) {
   for (int i = 0; i < 70; ++i)
     write_file(folder / std::to_string(i), "#include \"" + std::to_string(i + 1) + "\"\n");
   EXPECT_THAT([&] { flatten({folder / "0"}, {}); }, Refuses(ErrorKind::invalid_input, "64 deep"));
+}
+
+// An ELF file that holds nothing but a build id of four bytes.
+std::string program_with_id(const std::string& id) {
+  struct Start {
+    Elf64_Ehdr header{.e_ident = ELFMAG, .e_phoff = offsetof(Start, segment), .e_phnum = 1};
+    Elf64_Phdr segment{
+        .p_type = PT_NOTE, .p_offset = offsetof(Start, note), .p_filesz = sizeof(Elf64_Nhdr) + 8};
+    Elf64_Nhdr note{4, 4, NT_GNU_BUILD_ID};
+    std::array<char, 4> owner{"GNU"};
+  };
+  const Start start;
+  return std::string(reinterpret_cast<const char*>(&start), sizeof start) + id;
+}
+
+TEST(GccBuild, TellsTwoBuildsOfOneVersionApart) {
+  const TempFolder folder;
+  for (const char* path : {"bin", "lib/gcc"}) std::filesystem::create_directories(folder / path);
+  const std::string program = folder / "bin/g++-12";
+  std::filesystem::create_symlink(program, folder / "c++");
+  write_file(program, program_with_id("abcd"));
+  EXPECT_EQ(gcc_build(folder / "c++"), "g++-12 build 61626364\n");
+  write_file(program, program_with_id("abce"));
+  EXPECT_EQ(gcc_build(folder / "c++"), "g++-12 build 61626365\n");
+
+  // These must be asked.
+  write_file(program, "#!/bin/sh\nexec ccache g++ \"$@\"\n");
+  EXPECT_EQ(gcc_build(program), std::nullopt);
+  write_file(folder / "bin/clang++", program_with_id("abcd"));
+  EXPECT_EQ(gcc_build(folder / "bin/clang++"), std::nullopt);
 }
 
 TEST(Process, RunsInTheCLocaleAndIsEndedWithItsChildren) {

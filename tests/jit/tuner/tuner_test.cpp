@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "jit/tuner/buckets.hpp"
+#include "jit/tuner/engine.hpp"
 #include "kiln/prebuild.hpp"
 #include "tests/jit/tuner/toy.hpp"
 #include "tests/support/errors.hpp"
@@ -120,6 +121,30 @@ TEST_F(Tuning, EveryFieldOfTheProblemAndTheThreadCountHasARecordOfItsOwn) {
   EXPECT_EQ(tune().source, Origin::cache);
   options.threads = 2;
   EXPECT_EQ(tune().source, Origin::tuned);
+}
+
+TEST_F(Tuning, LayoutActivationTypeAndMaskArePartOfTheKey) {
+  options.device = "cpu";
+  options.compile = false;
+  const auto expect_apart = [&](Request request, const Field& change) {
+    const Task task = make_task(request);
+    detail::Engine engine(options);
+    const detail::RecordKey key = engine.key(engine.workshop(task), 1);
+    engine.store().put_record({.key = key});
+    request.fields.push_back(change);
+    const Task other = make_task(request);
+    EXPECT_TRUE(engine.store().find_record(key));
+    EXPECT_FALSE(engine.store().find_record(engine.key(engine.workshop(other), 1))) << change.name;
+  };
+  const Request product{"matmul", "q4_0", {{"m", 1}, {"n", 16}, {"k", 32}}};
+  expect_apart(product, {"layout", "rows16"});
+  expect_apart(product, {"x_type", "f16"});
+  for (const Field& change : Fields{{"batch", 2}, {"x_transposed", 1}, {"weights_transposed", 1}})
+    expect_apart({"matmul", "f32", product.fields}, change);
+  expect_apart({"prefill_attention", "f32", {{"tokens", 1}, {"heads", 2}, {"head_size", 64}}}, {"causal", 0});
+  expect_apart(
+      {"attention", "f16", {{"m", 1}, {"heads", 2}, {"kv_heads", 2}, {"head_size", 64}, {"context", 64}}},
+      {"window", 16});
 }
 
 TEST_F(Tuning, DamagedEntriesAreRebuilt) {
@@ -292,6 +317,18 @@ TEST_F(Tuning, ThreadsThatPrepareOneProblemTuneItOnceAndLaunchAtOnce) {
   EXPECT_EQ(work(1), 16);
   EXPECT_EQ(other.get(), 32);
   EXPECT_EQ(tuner.compiled(), 1);  // both buckets share the default variant
+}
+
+TEST_F(Tuning, AnOperationThatAddsToItsOutputDoesSoOnceFromTheFirstCall) {
+  options.trials = 1;
+  const auto matmul =
+      Tuner(options).prepare<toy::Op, Kernels<toy::Sound>>({.n = 1, .k = 16, .residual = true});
+  const std::vector<float> ones(16, 1);
+  for (int call = 0; call < 2; ++call) {
+    float y = 5;
+    matmul({.weights = ones.data(), .x = ones.data(), .y = &y, .residual = &y});
+    EXPECT_EQ(y, 21);
+  }
 }
 
 TEST_F(Tuning, RefusesBadArgumentsBeforeLaunching) {
