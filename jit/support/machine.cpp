@@ -91,10 +91,14 @@ std::optional<double> cpu_quota(const std::string& root) { return tightest_limit
 
 std::optional<double> memory_quota(const std::string& root) { return tightest_limit(root, memory_of_group); }
 
+int cpus_within(std::size_t allowed, std::optional<double> quota) {
+  const auto cpus = static_cast<double>(allowed);
+  return std::max(1, static_cast<int>(std::min(cpus, quota.value_or(cpus))));
+}
+
 int usable_cpus() {
-  const auto allowed = static_cast<double>(allowed_cpus().size());
   static const std::optional<double> quota = cpu_quota();  // reading it takes a tenth of a warm prepare
-  return std::max(1, static_cast<int>(std::min(allowed, quota.value_or(allowed))));
+  return cpus_within(allowed_cpus().size(), quota);
 }
 
 std::string cpu_name() {

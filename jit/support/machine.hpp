@@ -14,6 +14,7 @@ std::optional<std::uint64_t> number_in(const std::string& file);
 
 // The affinity mask's size, cut to the container's CPU quota, rounded down; at least 1.
 int usable_cpus();
+int cpus_within(std::size_t allowed, std::optional<double> quota);
 
 // The tightest CPU quota, in CPUs, over a process's control groups (version 1 or 2) and their parents.
 // `root` stands for "/", and holds proc/self/cgroup and sys/fs/cgroup.

@@ -97,6 +97,9 @@ TEST(Machine, ReadsTheTightestQuotaOfEitherKindOfControlGroup) {
   write_file(root / "sys/fs/cgroup/a/b/cpu.max", "max 100000\n");
   write_file(root / "sys/fs/cgroup/a/cpu.max", "750000 100000\n");
   EXPECT_EQ(cpu_quota(root.path()), 7.5);
+  EXPECT_THAT(
+      (std::vector{cpus_within(96, 7.5), cpus_within(4, 7.5), cpus_within(4, 0.5), cpus_within(4, {})}),
+      testing::ElementsAre(7, 4, 1, 4));
   write_file(root / "proc/self/cgroup", "4:cpu,cpuacct:/docker/1f\n");
   write_file(root / "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "200000\n");
   write_file(root / "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
