@@ -1,6 +1,8 @@
 // The pipeline's parts, one at a time.
 #include <filesystem>
 
+#include "jit/compile/elf.hpp"
+#include "jit/compile/gcc_build.hpp"
 #include "jit/compile/process.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/support/machine.hpp"
@@ -44,6 +46,36 @@ TEST(Flatten, RefusesEndlessNesting) {
   EXPECT_THAT([&] { flatten({folder / "0"}, {}); }, Refuses(ErrorKind::invalid_input, "64 deep"));
 }
 
+// An ELF file that holds nothing but a build id of four bytes.
+std::string program_with_id(const std::string& id) {
+  struct Start {
+    Elf64_Ehdr header{.e_ident = ELFMAG, .e_phoff = offsetof(Start, segment), .e_phnum = 1};
+    Elf64_Phdr segment{
+        .p_type = PT_NOTE, .p_offset = offsetof(Start, note), .p_filesz = sizeof(Elf64_Nhdr) + 8};
+    Elf64_Nhdr note{4, 4, NT_GNU_BUILD_ID};
+    std::array<char, 4> owner{"GNU"};
+  };
+  const Start start;
+  return std::string(reinterpret_cast<const char*>(&start), sizeof start) + id;
+}
+
+TEST(GccBuild, TellsTwoBuildsOfOneVersionApart) {
+  const TempFolder folder;
+  for (const char* path : {"bin", "lib/gcc"}) std::filesystem::create_directories(folder / path);
+  const std::string program = folder / "bin/g++-12";
+  std::filesystem::create_symlink(program, folder / "c++");
+  write_file(program, program_with_id("abcd"));
+  EXPECT_EQ(gcc_build(folder / "c++"), "g++-12 build 61626364\n");
+  write_file(program, program_with_id("abce"));
+  EXPECT_EQ(gcc_build(folder / "c++"), "g++-12 build 61626365\n");
+
+  // These must be asked.
+  write_file(program, "#!/bin/sh\nexec ccache g++ \"$@\"\n");
+  EXPECT_EQ(gcc_build(program), std::nullopt);
+  write_file(folder / "bin/clang++", program_with_id("abcd"));
+  EXPECT_EQ(gcc_build(folder / "bin/clang++"), std::nullopt);
+}
+
 TEST(Process, RunsInTheCLocaleAndIsEndedWithItsChildren) {
   const ScopedVariable locale("LC_ALL", "de_DE.UTF-8");
   EXPECT_EQ(run_process({"/bin/sh", "-c", "echo $LC_ALL"}, {}, std::chrono::seconds(60)).output, "C\n");
@@ -65,6 +97,9 @@ TEST(Machine, ReadsTheTightestQuotaOfEitherKindOfControlGroup) {
   write_file(root / "sys/fs/cgroup/a/b/cpu.max", "max 100000\n");
   write_file(root / "sys/fs/cgroup/a/cpu.max", "750000 100000\n");
   EXPECT_EQ(cpu_quota(root.path()), 7.5);
+  EXPECT_THAT(
+      (std::vector{cpus_within(96, 7.5), cpus_within(4, 7.5), cpus_within(4, 0.5), cpus_within(4, {})}),
+      testing::ElementsAre(7, 4, 1, 4));
   write_file(root / "proc/self/cgroup", "4:cpu,cpuacct:/docker/1f\n");
   write_file(root / "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "200000\n");
   write_file(root / "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
