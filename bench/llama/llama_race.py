@@ -141,6 +141,14 @@ def print_table(results: list[dict[str, Any]]) -> None:
         print(f"Perplexity of {model}: kiln {ours}, stock {peer}")
 
 
+def core_count() -> int:
+    """One thread for each physical core, as llama.cpp takes: it is slower with more."""
+    lists = [
+        Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings") for cpu in os.sched_getaffinity(0)
+    ]
+    return len({file.read_text() if file.exists() else file for file in lists})
+
+
 def parse() -> argparse.Namespace:
     """A wrong call ends with status 2."""
     parser = argparse.ArgumentParser(prog="bench/run llama")
@@ -149,7 +157,7 @@ def parse() -> argparse.Namespace:
         parser.add_argument(name, type=Path, help=argparse.SUPPRESS)
     parser.add_argument("files", nargs="*", type=Path, metavar="MODEL.gguf")
     parser.add_argument("--filter", default="")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--threads", type=int, default=core_count())
     parser.add_argument("--budget", type=float, default=4)
     parser.add_argument("--rounds", type=int, default=3)
     for name in ("--json", "--list"):

@@ -61,6 +61,12 @@ std::string manifest_file() {
   return folder.empty() ? "" : folder + "/llama.manifest";
 }
 
+std::string shell_word(const std::string& text) {
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return word + "'";
+}
+
 Options options_for(int threads) {
   return {.device = "cpu",
           .compile = false,
@@ -146,7 +152,7 @@ class Kernels {
           "tools/llama-setup" +
           (file.empty()
                ? ""
-               : ", or: kiln tune '" + file + "' --device cpu --threads " + std::to_string(threads)));
+               : ", or: kiln tune " + shell_word(file) + " --device cpu --threads " + std::to_string(threads)));
     }
     Task task = task_for(product, most_rows);
     task.extent.min = 1;

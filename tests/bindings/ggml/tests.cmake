@@ -13,7 +13,15 @@ target_link_libraries(ggml_tests PRIVATE kiln_test_support)
 add_dependencies(ggml_tests kiln_ggml kiln_ggml_stale kiln_ggml_test_host kiln_command)
 target_compile_definitions(ggml_tests PRIVATE KILN_GGML_HOST="$<TARGET_FILE:kiln_ggml_test_host>"
                                               KILN_GGML_STALE_BACKEND="$<TARGET_FILE:kiln_ggml_stale>")
-foreach(target ggml_tests kiln_ggml_test_host)
+
+# with_llama.sh builds this, once there is a libllama.
+add_executable(kiln_ggml_same_logits EXCLUDE_FROM_ALL ${here}/same_logits.cpp)
+target_include_directories(kiln_ggml_same_logits SYSTEM PRIVATE ${source}/include)
+target_link_directories(kiln_ggml_same_logits PRIVATE ${folder}/bin)
+target_link_libraries(kiln_ggml_same_logits PRIVATE -lllama)
+set_target_properties(kiln_ggml_same_logits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+foreach(target ggml_tests kiln_ggml_test_host kiln_ggml_same_logits)
   target_link_libraries(${target} PRIVATE kiln_ggml_host)
   target_compile_definitions(${target} PRIVATE KILN_GGML_BACKEND="$<TARGET_FILE:kiln_ggml>")
 endforeach()
