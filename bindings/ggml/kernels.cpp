@@ -150,9 +150,9 @@ class Kernels {
       recorder_.emplace(options);
       say("some products are not tuned, and run slower default variants. To tune them, run kiln's "
           "tools/llama-setup" +
-          (file.empty()
-               ? ""
-               : ", or: kiln tune " + shell_word(file) + " --device cpu --threads " + std::to_string(threads)));
+          (file.empty() ? ""
+                        : ", or: kiln tune " + shell_word(file) + " --device cpu --threads " +
+                              std::to_string(threads)));
     }
     Task task = task_for(product, most_rows);
     task.extent.min = 1;

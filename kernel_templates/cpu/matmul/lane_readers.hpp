@@ -162,19 +162,20 @@ struct LaneBlock {
   }
 };
 
+template <class Q>
+constexpr int extreme_weight(bool greatest) {
+  int found = code_value<Q>(0);
+  for (u32 code = 1; code < 1U << code_bits<Q>; ++code)
+    found = greatest ? most(found, code_value<Q>(code)) : least(found, code_value<Q>(code));
+  return found;
+}
+
 // Weights i to i + 3 as bytes, each its value plus `bias`: signed bytes, or else unsigned ones.
 template <class Q, bool Signed>
 struct WeightBytes {
-  static constexpr int extreme(bool greatest) {
-    int found = code_value<Q>(0);
-    for (u32 code = 1; code < 1U << code_bits<Q>; ++code)
-      found = greatest ? most(found, code_value<Q>(code)) : least(found, code_value<Q>(code));
-    return found;
-  }
-  static constexpr int span = extreme(true) - extreme(false);
   static constexpr bool flips = !HasTable<Q> && code_bits<Q> == 8 && Signed != Q::is_signed;
   static constexpr int bias =
-      !Signed ? -extreme(false) : (HasTable<Q> || Q::is_signed ? 0 : Q::zero - (flips ? 128 : 0));
+      !Signed ? -extreme_weight<Q>(false) : (HasTable<Q> || Q::is_signed ? 0 : Q::zero - (flips ? 128 : 0));
 
   static constexpr Table biased_table() {
     Table table = {};

@@ -4,6 +4,7 @@
 // weights (factors, operand), and how one output's sum takes them in (Sum).
 #pragma once
 
+#include "kernel_templates/cpu/matmul/biased_dot.hpp"
 #include "kernel_templates/cpu/matmul/lane_readers.hpp"
 
 namespace kiln::cpu {
@@ -17,7 +18,7 @@ struct Int8Run {
   u32 bytes[run_length / 4];
   float scale;
   float sums[Groups];    // of the rounded activations
-  i32 unbiased[Groups];  // minus the weight bytes' bias, times the sum of the activation bytes
+  i32 unbiased[Groups];  // BiasedDot's correction for the weight bytes' bias
 };
 
 struct FloatRun {
@@ -34,7 +35,7 @@ struct Int8Product {
   static constexpr int groups = run_length / Q::group;
   static constexpr int steps = run_length / 4;
   static constexpr int group_steps = steps / groups;
-  using Dot = ByteDot<WeightBytes<Q, false>::span, group_steps>;
+  using Dot = BiasedDot<extreme_weight<Q>(false), extreme_weight<Q>(true), group_steps>;
   using Bytes = WeightBytes<Q, Dot::is_signed>;
   using Run = Int8Run<groups>;
   using Operand = Words;
@@ -54,9 +55,9 @@ struct Int8Product {
         store_i8(run.bytes + i * lanes / 4, rounded);
         sums = as<Ints>(as<Words>(sums) + as<Words>(rounded));
       }
-      const auto sum = static_cast<i16>(sum_of(as<Words>(sums)));
-      if constexpr (HasMin<Q>) run.sums[group] = run.scale * static_cast<float>(sum);
-      if constexpr (Bytes::bias != 0) run.unbiased[group] = -Bytes::bias * sum;
+      if constexpr (HasMin<Q>)
+        run.sums[group] = run.scale * static_cast<float>(static_cast<i16>(sum_of(as<Words>(sums))));
+      if constexpr (Bytes::bias != 0) run.unbiased[group] = Dot::correction(Bytes::bias, as<Words>(sums));
     }
   }
 
@@ -71,7 +72,7 @@ struct Int8Product {
 
     KILN_ON_CPU void add(Floats& total, Operand w, const LaneFactors* factors, const Run& x, int step) {
       const int group = step / group_steps;
-      if (step % group_steps == 0) dot.total = Bytes::bias != 0 ? splat(x.unbiased[group]) : Ints{};
+      if (step % group_steps == 0) dot.start(Bytes::bias != 0 ? x.unbiased[group] : 0);
       dot.add(w, splat(x.bytes[step]), step % group_steps);
       if ((step + 1) % group_steps != 0) return;
       const Floats products = to_floats(dot.total);

@@ -1,5 +1,6 @@
 // same_logits MODEL SPARE_FILE: quantizes a model, and runs it in libllama without the back end and then with
-// it. It prints "stock ran" between the two, so that a model which llama.cpp itself fails on can be told apart.
+// it. It prints "stock ran" between the two, so that a model which llama.cpp itself fails on can be told
+// apart.
 #include <llama-cpp.h>
 
 #include <cstdio>

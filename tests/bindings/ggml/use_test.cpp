@@ -35,7 +35,8 @@ TEST_F(GgmlUse, AColdCacheLeavesAManifestAndItsWinnersServeAnyThreadCount) {
   const Outcome cold = run_host({"2", "1", "3", "40"});
   ASSERT_EQ(cold.status, 0) << cold;
   EXPECT_THAT(cold.err, HasSubstr("ran 3 products (3 on default variants)"));
-  EXPECT_THAT(cold.err, HasSubstr("kiln tune '" + folder / "kiln" + "'\\''s cache/llama.manifest' --device cpu --threads 2\n"));
+  EXPECT_THAT(cold.err, HasSubstr("kiln tune '" + folder / "kiln" +
+                                  "'\\''s cache/llama.manifest' --device cpu --threads 2\n"));
   EXPECT_EQ(cold.err.find("not tuned"), cold.err.rfind("not tuned"));
   const std::string manifest = read_file(cache + "/llama.manifest");
   EXPECT_EQ(std::ranges::count(manifest, '\n'), 1 + 7) << manifest;

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The back end in the pinned llama.cpp itself, which takes long to build: ggml's test-backend-ops, a small model
-# of each architecture that llama.cpp can generate, and tools/llama-setup.
+# of each architecture that llama.cpp can generate, tools/llama-setup and the benchmark.
 set -euo pipefail
 # shellcheck source=tools/common.sh
 source "$(dirname -- "$(readlink -f -- "$0")")/../../../tools/common.sh"
@@ -37,6 +37,7 @@ say "$agreed generated models gave stock's logits, and $differed did not"
 ((agreed > 0 && differed == 0)) || die "the logits differ"
 
 model=$root/../shared/data/gguf/stories260k-q4_k_m.gguf
-[[ -e $model ]] || die "skipped tools/llama-setup: there is no $model" 77
+[[ -e $model ]] || die "skipped tools/llama-setup and bench/run llama: there is no $model" 77
 "$root/tools/llama-setup" "$model" --budget 0 | tee "$folder/log"
 grep -q 'GGML_BACKEND_PATH=.*llama-server' "$folder/log"
+"$root/bench/run" llama "$model" --filter prompt --rounds 1 --budget 0 --json | grep peer_peak_bytes

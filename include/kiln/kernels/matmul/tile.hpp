@@ -47,6 +47,17 @@ struct Int8Tile : TilePolicy {
   template <class Quant>
   static constexpr TileTuning start(const Site& site) {
     const int registers = site.limits.vector_registers;
+    if (site.limits.vector_bytes == 32 && site.problem.layout == Layout::rows16 && site.extent > 2 &&
+        site.extent % 2 == 0) {
+      // AVX2 is bound by its count of instructions, and two vectors share each broadcast of x.
+      const int passes = site.extent > 32 ? 32 : site.extent > 16 ? 16 : site.extent > 8 ? 8 : 4;
+      return {.vectors = 2,
+              .columns = site.extent == 4 ? 4 : 2,
+              .passes = site.extent == 4 ? 1 : passes,
+              .prefetch = 8192,
+              .chunks = chunks_for(site),
+              .unroll = Quant::weights == run_length};
+    }
     if (site.extent > registers / 4) {
       return {.vectors = most(registers / 16, 1),
               .columns = site.extent > 8 ? 2 : 1,
