@@ -84,12 +84,28 @@ void set_allows(SourceKernel& self, nb::object function) {
   };
 }
 
+// In the order of Launch.expressions.
+void set_sizes(SourceKernel& self, const nb::list& expressions) {
+  const auto at = [&](std::size_t place) { return std::string(nb::cast<const char*>(expressions[place])); };
+  self.problem_size = {at(0), at(1), at(2)};
+  self.grid_divisors = {at(3), at(4), at(5)};
+  self.block = {at(6), at(7), at(8)};
+  self.shared_bytes = at(9);
+}
+
 void set_launch(SourceKernel& self, nb::object function) {
   self.launch = [launch = shared(std::move(function))](const Configuration& choices) {
     const nb::gil_scoped_acquire locked;
     const nb::object sizes = nb::handle(launch.get())(list_of(choices));
     const auto at = [&](int place) { return nb::cast<std::uint32_t>(sizes[place]); };
     return Stage{{at(0), at(1), at(2)}, {at(3), at(4), at(5)}, at(6)};
+  };
+}
+
+void set_generator(SourceKernel& self, nb::object function) {
+  self.generate = [generate = shared(std::move(function))](const Configuration& choices) {
+    const nb::gil_scoped_acquire locked;
+    return text_of(nb::handle(generate.get())(list_of(choices)));
   };
 }
 
@@ -126,7 +142,9 @@ void bind_source_kernels(nb::module_& module) {
       .def("add_constant", [](SourceKernel& self, const char* name,
                               const nb::bytes& data) { self.constants.push_back({name, bytes_from(data)}); })
       .def("set_allows", set_allows)
+      .def("set_sizes", set_sizes)
       .def("set_launch", set_launch)
+      .def("set_generator", set_generator)
       .def("count", count_valid, nb::call_guard<nb::gil_scoped_release>())
       .def("tune", tune_source)
       .def("run", run_source);

@@ -38,6 +38,9 @@ struct SourceKernel {
   Language language = Language::cuda;
   std::string file = {};
   std::string text = {};  // in place of the file's contents; `file` then only names it in errors
+  // A point's own code, which follows the above or replaces it. It is called as `allows` is, and cannot
+  // include a header of yours.
+  std::function<std::string(const Configuration&)> generate = {};
   // One word each. -I adds a folder of your own headers; the CUDA toolkit's are found without it.
   std::vector<std::string> compiler_options = {};
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <string_view>
 
@@ -93,7 +94,8 @@ void drop_runtime_headers(std::string& text) {
 std::string plain_source(const Family& family, const Point& point, const Stage& stage,
                          const std::string& users) {
   const PlainKernel& kernel = *family.plain;
-  std::string own = "#line 1 \"the parameters\"\n" + family.code(point) + users;
+  std::string own = "#line 1 \"the parameters\"\n" + family.code(point);
+  own.insert(std::min(own.size(), own.find(generated_mark)), users);
   if (kernel.language == Language::opencl) return own;
   const std::string head =
       flatten({"kernel_templates/source/arguments.hpp", "kernel_templates/source/constants.hpp"}, {});

@@ -19,6 +19,9 @@ struct PlainKernel {
   std::size_t call_bytes = 0;
 };
 
+// In a variant's code, it ends the macros and starts what follows the kernel's own source.
+inline constexpr const char* generated_mark = "\n#line 1 \"the generated code\"\n";
+
 // `users` is the kernel's own source, flattened. For CUDA and C the text ends by naming the function as
 // KILN_KERNEL, and a type that calls it as KilnArguments.
 std::string plain_source(const Family& family, const Point& point, const Stage& stage,

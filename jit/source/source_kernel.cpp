@@ -40,10 +40,11 @@ Passed::Kind kind_of(const Argument& argument, std::size_t bytes) {
 // The Call is the workspace, and then each argument at a multiple of 8 bytes.
 std::shared_ptr<detail::PlainKernel> plain_kernel(const SourceKernel& kernel) {
   require(detail::is_made_of(kernel.name, ":<>, -*"), kernel, "that is no name of a function");
-  require(!kernel.file.empty() || !kernel.text.empty(), kernel, "it has neither a file nor a text");
+  const bool has_source = !kernel.file.empty() || !kernel.text.empty();
+  require(has_source || kernel.generate, kernel, "it has neither a file nor a text");
   require(kernel.arguments.size() <= detail::Linkage::most_arguments, kernel, "it has over 128 arguments");
-  auto plain = std::make_shared<detail::PlainKernel>(
-      detail::PlainKernel{kernel.language, kernel.name, kernel.file, kernel.text, {}, 0, sizeof(Workspace)});
+  auto plain = std::make_shared<detail::PlainKernel>(detail::PlainKernel{
+      kernel.language, kernel.name, kernel.file, has_source ? kernel.text : "\n", {}, 0, sizeof(Workspace)});
   for (const Argument& argument : kernel.arguments) {
     const std::size_t bytes = detail::checked_bytes(argument);
     const Passed::Kind kind = kind_of(argument, bytes);
@@ -105,7 +106,7 @@ Family family_of(const SourceKernel& kernel, const std::shared_ptr<const detail:
   return {.name = kernel.name,
           .runs_on = kernel.language == Language::c ? DeviceKind::cpu : DeviceKind::gpu,
           .axes = variants->axes(),
-          .code = [variants](const Point& point) { return variants->macros(point); },
+          .code = [variants](const Point& point) { return variants->code(point); },
           .start = [variants](std::int64_t, Limits) { return variants->start(); },
           .fits = [variants](const Point& point, std::int64_t, Limits) { return variants->fits(point); },
           .plan = [variants](const Point& point, std::int64_t, Limits) { return variants->plan(point); },

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "jit/compile/plain.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/support/hash.hpp"
 #include "kiln/error.hpp"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr std::array<const char*, 3> sides = {"x", "y", "z"};
 constexpr std::size_t most_listed = 1 << 21;
+constexpr std::size_t most_generated_bytes = 1 << 28;
 constexpr double longest_block_side = 1 << 16;
 constexpr double largest_u32 = std::numeric_limits<std::uint32_t>::max();
 
@@ -69,7 +71,7 @@ void Variants::read_launch(const SourceKernel& kernel) {
 }
 
 void Variants::find_start(const SourceKernel& kernel) {
-  if (kernel.allows || (has_grid_ && kernel.launch)) listed_.emplace();
+  if (kernel.allows || kernel.generate || (has_grid_ && kernel.launch)) listed_.emplace();
   std::optional<Places> first;
   std::string listing;
   restrictions_.each([&](const Places& places) {
@@ -84,6 +86,7 @@ void Variants::find_start(const SourceKernel& kernel) {
                   "a kernel with callbacks may have 2^21 valid points; write them as expressions");
     }
     listed_->emplace(places, *stage);
+    if (kernel.generate) listing += hash_text(keep_generated(places, kernel.generate(configuration)));
     listing.append(reinterpret_cast<const char*>(&*stage), sizeof *stage);
     for (const std::size_t place : places)
       listing += {static_cast<char>(place), static_cast<char>(place >> 8)};
@@ -96,6 +99,14 @@ void Variants::find_start(const SourceKernel& kernel) {
   }
   for (std::size_t i = 0; i < axes_.size(); ++i) start_.push_back(axes_[i].values[(*first)[i]]);
   hash_ += hash_text(listing);
+}
+
+const std::string& Variants::keep_generated(const Places& places, std::string text) {
+  const auto [kept, is_new] = texts_.insert(std::move(text));
+  if (is_new && (text_bytes_ += kept->size()) > most_generated_bytes)
+    throw Error(ErrorKind::invalid_input, "the generated sources add up to over the limit of 256 MiB");
+  generated_.emplace(places, &*kept);
+  return *kept;
 }
 
 Places Variants::places_of(const Point& point) const {
@@ -164,6 +175,12 @@ std::string Variants::macros(const Point& point) const {
     add(fmt::format("grid_size_{}", sides.at(i)), sides_of(stage.grid).at(i));
   }
   return text;
+}
+
+std::string Variants::code(const Point& point) const {
+  const auto generated = generated_.find(places_of(point));
+  if (generated == generated_.end()) return macros(point);
+  return macros(point) + generated_mark + *generated->second + "\n";
 }
 
 std::optional<Configuration> Variants::configuration_of(const Fields& params) const {

@@ -1,6 +1,6 @@
 """Kernels that tune themselves."""
 
-from kiln import _core
+from kiln import _core, file_utils, util
 from kiln._command import advise, tune
 from kiln._errors import Error, InvalidInput, InvalidType, OutOfMemory, Unavailable
 from kiln._records import Device, Result
@@ -21,8 +21,10 @@ __all__ = [
     "Unavailable",
     "advise",
     "devices",
+    "file_utils",
     "pack",
     "run_kernel",
     "tune",
     "tune_kernel",
+    "util",
 ]

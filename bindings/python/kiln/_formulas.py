@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -10,6 +11,7 @@ from kiln._errors import InvalidInput
 
 Params: TypeAlias = dict[str, Any]
 Formula: TypeAlias = Callable[[Params], Any]
+Stage: TypeAlias = tuple[int, int, int, int, int, int, int]  # grid, block and shared bytes
 Size: TypeAlias = int | str | Formula | Sequence[int | str | Formula]
 
 _FUNCTIONS: dict[str, object] = {
@@ -56,41 +58,68 @@ def _items(given: object) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def launch_of(
-    problem_size: Size,
-    divisors: Sequence[Size | None],
-    block_names: Sequence[str] | None,
-    smem_args: Mapping[str, int | str | Formula] | None,
-    names: Collection[str],
-) -> Callable[[Params], tuple[int, int, int, int, int, int, int]]:
-    """Gives the grid, the block and the bytes of dynamic shared memory."""
-    given = list(block_names or ())
-    if unknown := [name for name in given if name not in names]:
-        raise InvalidInput(f"block_size_names has {unknown[0]}, which is no tunable parameter")
-    blocks = [*given, *("block_size_x", "block_size_y", "block_size_z")[len(given) :]]
-    sizes = [formula_of(size, names) for size in _items(problem_size)]
-    factors = [
-        [formula_of(factor, names) for factor in _items(divisor)]
-        if divisor is not None
-        else [formula_of(block if block in names else 1, names)]
-        for divisor, block in zip(divisors, blocks, strict=False)
-    ]
-    shared = formula_of((smem_args or {}).get("size", 0), names)
+def _whole(given: object) -> str:
+    return f"int({given})"
 
-    def launch(params: Params) -> tuple[int, int, int, int, int, int, int]:
-        problem = [int(formula_of(item, names)(params)) for size in sizes for item in _items(size(params))]
-        steps = [math.prod(factor(params) for factor in axis) for axis in factors]
-        if not 1 <= len(problem) <= 3 or min(*problem, *steps) <= 0:
-            raise InvalidInput(
-                f"{params}: the problem's size is {problem}, and the grid's divisors are {steps}"
-            )
-        x, y, z = (math.ceil(size / step) for size, step in zip([*problem, 1, 1], steps, strict=False))
-        wide, high, deep = (
-            int(params.get(name, size)) for name, size in zip(blocks, (256, 1, 1), strict=False)
-        )
-        stage = (x, y, z, wide, high, deep, int(shared(params)))
-        if not all(0 <= size < 2**32 for size in stage):
-            raise InvalidInput(f"{params}: grid, block and shared bytes must fit 32 bits, but are {stage}")
-        return stage
 
-    return launch
+class Launch:
+    """The grid, the block and the bytes of dynamic shared memory."""
+
+    def __init__(
+        self,
+        problem_size: Size,
+        divisors: Sequence[Size | None],
+        block_names: Sequence[str] | None,
+        smem_args: Mapping[str, int | str | Formula] | None,
+        names: Collection[str],
+    ) -> None:
+        given = list(block_names or ())
+        if unknown := [name for name in given if name not in names]:
+            raise InvalidInput(f"block_size_names has {unknown[0]}, which is no tunable parameter")
+        blocks = [*given, *("block_size_x", "block_size_y", "block_size_z")[len(given) :]]
+        self._names = names
+        self._sizes = _items(problem_size)
+        if not 1 <= len(self._sizes) <= 3:
+            raise InvalidInput(f"problem_size must have 1 to 3 entries, and has {len(self._sizes)}")
+        self._block = [
+            name if name in names else size for name, size in zip(blocks, (256, 1, 1), strict=False)
+        ]
+        self._factors = [
+            _items(divisor) if divisor is not None else [block if block in names else 1]
+            for divisor, block in zip(divisors, blocks, strict=False)
+        ]
+        self._shared = (smem_args or {}).get("size", 0)
+
+    def expressions(self) -> list[str] | None:
+        """Three sizes, three divisors, the block and the shared bytes; None if a function gives any."""
+        if any(map(callable, itertools.chain(self._sizes, *self._factors, [self._shared]))):
+            return None
+        divisors = [" * ".join(map(_whole, axis)) or "1" for axis in self._factors]
+        sizes = [*self._sizes, 1, 1][:3]
+        return [*map(_whole, sizes), *divisors, *map(_whole, self._block), _whole(self._shared)]
+
+    def function(self) -> Callable[[Params], Stage]:
+        names = self._names
+        sizes = [formula_of(size, names) for size in self._sizes]
+        factors = [[formula_of(factor, names) for factor in axis] for axis in self._factors]
+        rest = [formula_of(size, names) for size in (*self._block, self._shared)]
+
+        def launch(params: Params) -> Stage:
+            problem = [
+                int(formula_of(item, names)(params)) for size in sizes for item in _items(size(params))
+            ]
+            steps = [math.prod(int(factor(params)) for factor in axis) for axis in factors]
+            if not 1 <= len(problem) <= 3 or min(*problem, *steps) <= 0:
+                raise InvalidInput(
+                    f"{params}: the problem's size is {problem}, and the grid's divisors are {steps}"
+                )
+            x, y, z = (math.ceil(size / step) for size, step in zip([*problem, 1, 1], steps, strict=False))
+            wide, high, deep, shared = (int(size(params)) for size in rest)
+            stage = (x, y, z, wide, high, deep, shared)
+            if not all(0 <= size < 2**32 for size in stage):
+                raise InvalidInput(
+                    f"{params}: grid, block and shared bytes must fit 32 bits, but are {stage}"
+                )
+            return stage
+
+        return launch

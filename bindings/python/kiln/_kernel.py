@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from kiln import _core
 from kiln._errors import InvalidInput, InvalidType
-from kiln._formulas import Formula, Params, predicate_of
+from kiln._formulas import Formula, Launch, Params, predicate_of
 from kiln._text import Path, text_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+Source = Path | Callable[[Params], str] | Sequence[Path | Callable[[Params], str]]
 Choice = bool | int | float | str
 _Values = dict[str, dict[Choice, object]]  # the caller's own objects, by what the library makes of them
 
@@ -25,12 +26,10 @@ _LANGUAGES = {"cuda": "cuda", "cupy": "cuda", "nvcuda": "cuda", "c": "c", "openc
 
 def _read(source: object) -> tuple[bytes, bytes]:
     """Returns a file's name, which is empty for code, and the code."""
-    if isinstance(source, (list, tuple)) and len(source) == 1:
-        source = source[0]
     if isinstance(source, str) and re.search(r"[\n{;]", source):
         return b"", source.encode()
     if not isinstance(source, (str, os.PathLike)):
-        raise InvalidType("kernel_source must be the code or one file's name; kiln takes no code generators")
+        raise InvalidType("kernel_source must be the code, one file's name, or a function that returns code")
     try:
         with open(source, "rb") as file:
             return text_of(source), file.read()
@@ -65,11 +64,20 @@ def _params_of(values: _Values, choices: Sequence[Choice]) -> Params:
     return {name: values[name][choice] for name, choice in zip(values, choices, strict=True)}
 
 
+def _generated(generate: Callable[[Params], object], values: _Values, choices: Sequence[Choice]) -> bytes:
+    code = generate(_params_of(values, choices))
+    if not isinstance(code, str):
+        raise InvalidType(f"kernel_source must return a string, and not {type(code).__name__}")
+    return code.encode()
+
+
 def array_of(value: object, what: str) -> NDArray[Any]:
     import numpy as np
 
     if hasattr(value, "detach"):  # PyTorch's
         value = value.detach().cpu().numpy()
+    elif hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):  # CuPy's and PyCUDA's
+        value = value.get()
     if not isinstance(value, (np.ndarray, np.generic)) or value.dtype.hasobject:
         raise InvalidType(
             f"{what} must be a NumPy array, or a scalar such as numpy.int32(1), not {type(value).__name__}"
@@ -94,13 +102,17 @@ class Kernel:
     def __init__(
         self,
         name: str,
-        source: Path | Sequence[Path],
+        source: Source,
         lang: str | None,
         tune_params: Mapping[str, Iterable[Any]],
         options: Sequence[str] | None,
         defines: Mapping[str, object] | None,
     ) -> None:
-        file, code = _read(source)
+        if isinstance(source, (list, tuple)) and len(source) == 1:
+            source = source[0]
+        if callable(source) and lang is None:
+            raise InvalidInput("with a function as kernel_source, give lang too")
+        file, code = (b"", b"") if callable(source) else _read(source)
         self.language = _language_of(lang, code)
         words = [options] if isinstance(options, str) else list(options or ())
         for macro, value in (defines or {}).items():
@@ -122,6 +134,8 @@ class Kernel:
             self.core.add_parameter(parameter, list(self._values[parameter]))
         # Callbacks hold this and not the kernel, since the collector cannot see a cycle through the library.
         self.params_of = functools.partial(_params_of, self._values)
+        if callable(source):
+            self.core.set_generator(functools.partial(_generated, source, self._values))
 
     def restrict(self, restrictions: Iterable[str | Callable[..., object]]) -> None:
         predicates: list[Formula] = []
@@ -134,9 +148,13 @@ class Kernel:
         if predicates:
             self.core.set_allows(lambda choices: all(holds(params_of(choices)) for holds in predicates))
 
-    def launch_with(self, launch: Callable[[Params], tuple[int, int, int, int, int, int, int]]) -> None:
-        params_of = self.params_of
-        self.core.set_launch(lambda choices: launch(params_of(choices)))
+    def launch_with(self, launch: Launch) -> None:
+        """Expressions let the library search a space without listing it."""
+        if expressions := launch.expressions():
+            self.core.set_sizes(expressions)
+            return
+        params_of, function = self.params_of, launch.function()
+        self.core.set_launch(lambda choices: function(params_of(choices)))
 
     def add_data(
         self,

@@ -19,7 +19,9 @@ _STRATEGIES = {
     **dict.fromkeys(
         ("simulated_annealing", "firefly_algorithm", "greedy_ils", "greedy_mls", "mls"), "bayesian"
     ),
-    **dict.fromkeys(("ordered_greedy_mls", "HybridVNDX", "AdaptiveTabuGreyWolf"), "bayesian"),
+    **dict.fromkeys(
+        ("ordered_greedy_mls", "hybrid_vndx", "adaptive_tabu_greywolf", "pyatf_strategies"), "bayesian"
+    ),
 }
 
 

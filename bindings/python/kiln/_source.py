@@ -8,8 +8,8 @@ from typing import Any
 
 from kiln import _core
 from kiln._errors import Error, InvalidInput
-from kiln._formulas import Formula, Params, Size, formula_of, launch_of
-from kiln._kernel import Kernel
+from kiln._formulas import Formula, Launch, Params, Size, formula_of
+from kiln._kernel import Kernel, Source
 from kiln._search import cache_of, device_of, search_of
 from kiln._text import Path
 from kiln._tuner import Tuner
@@ -41,7 +41,8 @@ def _line(result: Params, names: Iterable[str]) -> str:
     )
 
 
-def _best_of(results: list[Params], objective: str, higher_is_better: bool | None) -> Params:
+def _best_of(results: list[Params], objective: str, higher_is_better: bool | None, unaided: bool) -> Params:
+    """`unaided` says that the first configuration gave the answers."""
     correct = [result for result in results if "__error__" not in result]
     if not correct:
         raise Error(f"no configuration works. The first: {results[0]['__error__']}")
@@ -50,6 +51,8 @@ def _best_of(results: list[Params], objective: str, higher_is_better: bool | Non
         message = (
             f"kiln: {len(results) - len(correct)} of {len(results)} configurations failed. The first: {first}"
         )
+        if unaided and any(result.get("__error__", "").startswith("correctness") for result in results):
+            message += "\nIf configurations are meant to give different results, pass verify=False."
         warnings.warn(message, RuntimeWarning, stacklevel=3)
     timed = [result for result in correct if result["time"] is not None]
     if higher_is_better is None:
@@ -63,7 +66,7 @@ def _best_of(results: list[Params], objective: str, higher_is_better: bool | Non
 
 def tune_kernel(
     kernel_name: str,
-    kernel_source: Path | Sequence[Path],
+    kernel_source: Source,
     problem_size: Size,
     arguments: Sequence[Any],
     tune_params: Mapping[str, Iterable[Any]],
@@ -124,7 +127,7 @@ def tune_kernel(
     )
     if kernel.language != "c":
         divisors = (grid_div_x, grid_div_y, grid_div_z)
-        kernel.launch_with(launch_of(problem_size, divisors, block_size_names, smem_args, tune_params))
+        kernel.launch_with(Launch(problem_size, divisors, block_size_names, smem_args, tune_params))
     kernel.add_data(arguments, cmem_args, answer, atol, compare=verify is None or verify is True)
     search = search_of(strategy, strategy_options or {}, kernel.core.count)
     tuner = Tuner(
@@ -154,10 +157,11 @@ def tune_kernel(
         if not quiet and (verbose or outcome == "correct"):
             print(_line(result, names))
 
-    best = _best_of(results, objective or "time", objective_higher_is_better)
+    reference = "verify" if callable(verify) else "answer" if answer is not None else "default"
+    unaided = reference == "default" and verify is not False
+    best = _best_of(results, objective or "time", objective_higher_is_better, unaided)
     if not quiet:
         print(f"Best: {_line(best, names)}")
-    reference = "verify" if callable(verify) else "answer" if answer is not None else "default"
     return results, {
         "best_config": best,
         "device": tuner.device.id,
@@ -171,7 +175,7 @@ def tune_kernel(
 
 def run_kernel(
     kernel_name: str,
-    kernel_source: Path | Sequence[Path],
+    kernel_source: Source,
     problem_size: Size,
     arguments: Sequence[Any],
     params: Mapping[str, Any],
@@ -201,7 +205,7 @@ def run_kernel(
     kernel = Kernel(kernel_name, kernel_source, lang, tune_params, compiler_options, defines)
     if kernel.language != "c":
         divisors = (grid_div_x, grid_div_y, grid_div_z)
-        kernel.launch_with(launch_of(problem_size, divisors, block_size_names, smem_args, chosen))
+        kernel.launch_with(Launch(problem_size, divisors, block_size_names, smem_args, chosen))
     kernel.add_data(arguments, cmem_args)
     tuner = Tuner(device_of(kernel.language, device, platform), cache="")
     return kernel.run(tuner._core, chosen, arguments)

@@ -1,5 +1,6 @@
 """Scripts in Kernel Tuner's manner."""
 
+import json
 import math
 import pathlib
 import tempfile
@@ -90,8 +91,37 @@ class TuneKernel(Case):
             **launch,
         )
         self.assertEqual(sorted((r["tile"], r["time"]) for r in results), [(1, None), (2, None)])
-        after = kiln.run_kernel("shift", SHIFT, (70, 5), arguments, env["best_config"], **launch)
+        launch["grid_div_x"] = ["threads_x", "tile"]
+        after = kiln.run_kernel("shift", SHIFT, (70, "10 / 2"), arguments, env["best_config"], **launch)
         np.testing.assert_array_equal(after[0], x + 7)
+
+    def test_a_space_too_large_to_list(self) -> None:
+        source = "__global__ void fill(int* y) { y[blockIdx.x * block_size_x + threadIdx.x] = 1; }"
+        params = {"block_size_x": [32], **{name: range(100) for name in ("A", "B", "C", "D", "E")}}
+        results, _ = kiln.tune_kernel(
+            *("fill", source, 64, [np.zeros(64, np.int32)], params),
+            answer=[np.ones(64, np.int32)],
+            strategy_options={"max_fevals": 1},
+            device="emulator",
+            quiet=True,
+        )
+        self.assertEqual(len(results), 1)
+
+    def test_generated_code_and_a_file_of_results(self) -> None:
+        def generate(params: dict[str, Any]) -> str:
+            return SCALE.replace("TYPE", params["kind"])
+
+        params = {"kind": ["int", "float"]}
+        with self.assertWarnsRegex(RuntimeWarning, "1 of 2 configurations failed"):
+            results, env = self.tune(params, generate, lang="C", defines={"DELAY": 0}, answer=self.answer)
+        self.assertEqual(kiln.util.get_config_string(env["best_config"], ["kind"]), "kind=float")
+        with tempfile.TemporaryDirectory() as name:
+            kiln.file_utils.store_output_file(f"{name}/scale", results, params)
+            kiln.file_utils.store_metadata_file(f"{name}/machine.json")
+            stored = json.loads(pathlib.Path(name, "scale.json").read_text())["results"]
+            self.assertIn('"cpu"', pathlib.Path(name, "machine.json").read_text())
+        self.assertEqual([entry["invalidity"] for entry in stored], ["correctness", "correct"])
+        self.assertEqual(stored[1]["times"]["runtimes"], [env["best_config"]["time"]])
 
     def test_mistakes(self) -> None:
         params = {"DELAY": [0], "TYPE": ["float"]}

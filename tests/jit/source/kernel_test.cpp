@@ -78,6 +78,20 @@ TEST_F(SourceKernels, OnlyRightVariantsPass) {
   EXPECT_TRUE(result.has_reference);
 }
 
+TEST_F(SourceKernels, OtherGeneratedCodeStartsANewSearch) {
+  SourceKernel kernel{.name = "fill",
+                      .language = Language::c,
+                      .text = "const int base = 40;",
+                      .parameters = {{"STEP", {1, 2}}},
+                      .arguments = {arg::out<int>("y", std::vector{42})}};
+  for (const std::string times : {"1", "2"}) {
+    kernel.generate = [&](const Configuration& point) {
+      return "void fill(int* y) { *y = base + " + times + " * " + to_string(point[0]) + "; }";
+    };
+    EXPECT_THAT(tuned("cpu", kernel).best, ElementsAre(Choice(times == "1" ? 2 : 1)));
+  }
+}
+
 // The worker that had the default's outputs dies in between.
 TEST_F(SourceKernels, WithNoReferenceTheDefaultGivesTheAnswers) {
   SourceKernel kernel = adding({"wild", "off", "also_right", "right"});
