@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -68,6 +69,12 @@ Argument in(std::string name, const std::vector<T>& data) {
 template <class T>
 Argument out(std::string name, const std::vector<T>& expected, std::optional<Tolerance> tolerance = {}) {
   return {std::move(name), Use::out, data_type_of<T>(), {}, 0, bytes_of_array(expected), tolerance};
+}
+
+// So that {42} is one expected value, and no count.
+template <class T>
+Argument out(std::string name, std::initializer_list<T> expected, std::optional<Tolerance> tolerance = {}) {
+  return out(std::move(name), std::vector<T>(expected), tolerance);
 }
 
 // With no reference.

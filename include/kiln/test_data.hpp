@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -47,6 +48,9 @@ class TestData {
   using Element = std::remove_cv_t<std::remove_pointer_t<typename Member<Pointer>::Type>>;
   template <auto Pointer>
   using Values = std::vector<Element<Pointer>>;
+  // Its overloads make {42} one value, and no count.
+  template <auto Pointer>
+  using List = std::initializer_list<Element<Pointer>>;
 
  public:
   Args args = {};  // its m is set; set the other scalars
@@ -62,6 +66,11 @@ class TestData {
                   "kiln: the test data must be of the type that the argument points to");
     add<Pointer>({.use = Use::in, .type = DataType::u8, .data = bytes_of_array(data)});
   }
+  template <auto Pointer>
+    requires(!std::is_void_v<Element<Pointer>>)
+  void in(List<Pointer> data) {
+    in<Pointer>(Values<Pointer>(data));
+  }
 
   template <auto Pointer>
   void out(std::int64_t count, std::optional<Tolerance> tolerance = {}) {
@@ -69,6 +78,10 @@ class TestData {
   }
   template <auto Pointer>
   void out(const Values<Pointer>& expected, std::optional<Tolerance> tolerance = {}) {
+    add<Pointer>(arg::out({}, expected, tolerance));
+  }
+  template <auto Pointer>
+  void out(List<Pointer> expected, std::optional<Tolerance> tolerance = {}) {
     add<Pointer>(arg::out({}, expected, tolerance));
   }
 
@@ -81,6 +94,11 @@ class TestData {
   void in_out(const Values<Pointer>& data, const Values<Pointer>& expected = {},
               std::optional<Tolerance> tolerance = {}) {
     add<Pointer>(arg::in_out({}, data, expected, tolerance));
+  }
+  template <auto Pointer>
+  void in_out(List<Pointer> data, const Values<Pointer>& expected = {},
+              std::optional<Tolerance> tolerance = {}) {
+    in_out<Pointer>(Values<Pointer>(data), expected, tolerance);
   }
 
   // For all else, such as F16 elements or scratch memory. It takes the pointer's name.

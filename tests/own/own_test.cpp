@@ -6,6 +6,7 @@
 #include "examples/own_kernel/axpy.hpp"
 #include "kiln/dispatch.hpp"
 #include "kiln/operations/matmul.hpp"
+#include "kiln/quants.hpp"
 #include "kiln/tuner.hpp"
 #include "tests/jit/cuda/need_nvrtc.hpp"
 #include "tests/kernels/gpu/tasks.hpp"
@@ -239,6 +240,21 @@ struct FirstThreadOnly final : Executor {
 
 template <int Chunk, i64 N>
 using Chunked = Variant<OnCpu, F32, CpuTuning{Chunk}, Fixed<AxpyProblem{.n = N}>>;
+
+TEST(TestData, OneValueInBracesIsNoCount) {
+  struct Args {
+    int *a, *b, *c;
+    const void* raw;
+  };
+  TestData<Args> data;
+  data.in<&Args::a>({42});
+  data.out<&Args::b>({42});
+  data.in_out<&Args::c>({42});
+  data.in<&Args::raw>(std::vector{42});
+  for (const detail::TestArray& array : data.take_arrays())
+    EXPECT_EQ(std::max(array.argument.data, array.argument.expected), bytes_of_object(42))
+        << array.argument.name;
+}
 
 TEST(Dispatch, ChoosesByShapeAndExtent) {
   using Picks =

@@ -83,7 +83,7 @@ TEST_F(SourceKernels, OtherGeneratedCodeStartsANewSearch) {
                       .language = Language::c,
                       .text = "const int base = 40;",
                       .parameters = {{"STEP", {1, 2}}},
-                      .arguments = {arg::out<int>("y", std::vector{42})}};
+                      .arguments = {arg::out<int>("y", {42})}};
   for (const std::string times : {"1", "2"}) {
     kernel.generate = [&](const Configuration& point) {
       return "void fill(int* y) { *y = base + " + times + " * " + to_string(point[0]) + "; }";
