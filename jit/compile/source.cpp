@@ -334,10 +334,10 @@ std::string variant_exports(const Family& family, const Point& point, int stages
   if (!family.constants.empty()) origin += fmt::format("#include \"{}\"\n", constants_header);
   for (const std::string& header : family.headers) origin += fmt::format("#include \"{}\"\n", header);
   std::string text = "#line 1 \"variant\"\n" + alias;
-  for (int stage = 0; stage < stages; ++stage)
-    text += fmt::format("KILN_EXPORT_STAGE(KilnCode, {})\n", stage);
+  const char* macro = family.runs_on == DeviceKind::gpu ? "KILN_EXPORT" : "KILN_EXPORT_CPU";
+  for (int stage = 0; stage < stages; ++stage) text += fmt::format("{}_STAGE(KilnCode, {})\n", macro, stage);
   return text +
-         fmt::format("KILN_EXPORT_ORIGIN({})\n", string_literal(origin + constant_exports(family) + alias));
+         fmt::format("{}_ORIGIN({})\n", macro, string_literal(origin + constant_exports(family) + alias));
 }
 
 }  // namespace kiln::detail

@@ -9,7 +9,6 @@ namespace {
 
 constexpr std::size_t guard_bytes = 512;
 constexpr std::size_t page_bytes = 4096;
-constexpr std::byte nan_byte{0xFF};  // a NaN in F32, F16 and BF16
 
 // Extends the first `filled` bytes to `bytes`, doubling them each time.
 void repeat(Device& device, std::byte* data, std::size_t filled, std::size_t bytes) {
@@ -18,9 +17,10 @@ void repeat(Device& device, std::byte* data, std::size_t filled, std::size_t byt
 
 }  // namespace
 
-GuardedArray::GuardedArray(Device& device, const Array& array, std::size_t copies)
+GuardedArray::GuardedArray(Device& device, const Array& array, std::size_t copies, std::byte guard)
     : device_(&device),
       array_(&array),
+      guard_(guard),
       room_(copies > 1 ? footprint(array) : (footprint(array) / page_bytes + 2) * page_bytes),
       memory_(device.allocate(room_ * copies)) {
   reset();
@@ -41,8 +41,9 @@ void GuardedArray::point(Bytes& call, std::size_t copy) const {
 }
 
 void GuardedArray::reset() const {
-  device_->fill(memory_->data(), nan_byte, room_);
+  device_->fill(memory_->data(), guard_, room_);
   const std::size_t given = std::min(array_->pattern.size(), array_->bytes);
+  if (given == 0 && guard_ != nan_byte && array_->bytes != 0) device_->fill(data(), nan_byte, array_->bytes);
   if (given == 0) return;
   device_->write(data(), array_->pattern.data(), given);
   repeat(*device_, data(), given, array_->bytes);
@@ -59,7 +60,7 @@ void GuardedArray::check_guards() const {
   Bytes guards(room_ - array_->bytes);
   device_->read(guards.data(), memory_->data(), before);
   device_->read(guards.data() + before, data() + array_->bytes, guards.size() - before);
-  if (std::ranges::count(guards, nan_byte) != std::ssize(guards)) {
+  if (std::ranges::count(guards, guard_) != std::ssize(guards)) {
     throw Error(ErrorKind::bad_variant, "it wrote outside " + array_->name);
   }
 }

@@ -1,4 +1,4 @@
-// An array in device memory, in one or more copies, each with NaN bytes right before and after it.
+// An array in device memory, in one or more copies, each with guard bytes right before and after it.
 #pragma once
 
 #include <memory>
@@ -10,8 +10,12 @@ namespace kiln::detail {
 
 class GuardedArray {
  public:
+  static constexpr std::byte nan_byte{0xFF};  // a NaN in F32, F16 and BF16
+  // A small number in every format. It guards what may be updated, since NaN plus anything is the same NaN.
+  static constexpr std::byte number_byte{0x3C};
+
   // `array` must outlive it.
-  GuardedArray(Device& device, const Array& array, std::size_t copies = 1);
+  GuardedArray(Device& device, const Array& array, std::size_t copies = 1, std::byte guard = nan_byte);
 
   // The room that one copy takes.
   static std::size_t footprint(const Array& array);
@@ -32,6 +36,7 @@ class GuardedArray {
  private:
   Device* device_;
   const Array* array_;
+  std::byte guard_;
   std::size_t room_;  // of a copy with its guards; the guard after an only copy runs to the end of a page
   std::unique_ptr<Memory> memory_;
 };

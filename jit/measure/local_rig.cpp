@@ -53,7 +53,8 @@ LocalRig::LocalRig(Device& device, std::shared_ptr<const Workload> workload, std
     for (const Array& input : source.inputs) staged.inputs.emplace_back(device, input).point(staged.call);
     for (const Output& output : source.outputs) {
       const bool rotates = cases_.size() == 1 && is_in_place(output);
-      staged.outputs.emplace_back(device, output.array, rotates ? launches_per_reset_ : 1);
+      staged.outputs.emplace_back(device, output.array, rotates ? launches_per_reset_ : 1,
+                                  output.answer ? GuardedArray::number_byte : GuardedArray::nan_byte);
     }
   }
 }

@@ -163,7 +163,7 @@ TEST_F(Own, AKernelThatIgnoresTheReferenceOrTheExtentFails) {
   const auto failure_with = [&](const std::string& right, const std::string& wrong) {
     write_file(folder / "axpy_code.hpp", std::string(code).replace(code.find(right), right.size(), wrong));
     return Tuner(options_for("emulator"))
-        .verify(make_task<Axpy>({.m = {1, 4}, .n = 70}), 1)
+        .verify(make_task<Axpy>({.m = {3, 4}, .n = 70}), 1)
         .failures.at(0)
         .why;
   };
@@ -188,7 +188,7 @@ TEST_F(Own, WithNoReferenceTheDefaultVariantGivesTheAnswersAndTheResultSaysSo) {
   const Task task = mine::filter_task<mine::Unreferenced>({2, 5});
   const Result result = tuner.prepare(task).results().front();
   EXPECT_EQ(to_string(result.params), "error=0");
-  EXPECT_THAT(result.notes, testing::Contains(HasSubstr("default variant")));
+  EXPECT_THAT(result.notes, testing::Contains(HasSubstr("compared with the default one")));
   EXPECT_EQ(tuner.verify(task, 3).failures.size(), 2U);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <charconv>
 
 #include "jit/compile/batch.hpp"
 #include "jit/device/linkage.hpp"
@@ -54,20 +55,33 @@ void check_parameters(const std::string& name, const KernelFigures& kernel, cons
   }
 }
 
-// A variable's name is mangled only within a namespace.
-std::string symbol_of(std::string_view name) {
-  if (name.find("::") == std::string_view::npos) return std::string(name);
-  std::string symbol = "_ZN";
-  while (!name.empty()) {
-    const std::string_view part = name.substr(0, name.find("::"));
-    symbol += fmt::format("{}{}", part.size(), part);
-    name.remove_prefix(std::min(name.size(), part.size() + 2));
+// A variable's name is mangled only within a namespace. One that is static there, or in an unnamed one, has
+// further parts that the source does not name.
+std::string variable_of(std::string_view symbol) {
+  if (!symbol.starts_with("_ZN")) return std::string(symbol);
+  std::string name;
+  for (symbol.remove_prefix(3); !symbol.empty() && symbol != "E";) {
+    if (symbol.starts_with('L')) symbol.remove_prefix(1);
+    std::size_t length = 0;
+    const auto [start, error] = std::from_chars(symbol.data(), symbol.data() + symbol.size(), length);
+    symbol.remove_prefix(start - symbol.data());
+    if (error != std::errc() || length > symbol.size()) return {};
+    if (!symbol.starts_with("_INTERNAL_") && !symbol.starts_with("_GLOBAL__N_"))
+      name += fmt::format("{}{}", name.empty() ? "" : "::", symbol.substr(0, length));
+    symbol.remove_prefix(length);
   }
-  return symbol + "E";
+  return name;
 }
 
-void check_binary(const Entries& entries, const Plan& plan, const Linkage& linkage, const Gpu& gpu) {
-  const GpuBinary binary = gpu.read_binary(gpu, entries.image);
+std::string symbol_of(const std::string& name, const GpuBinary& binary) {
+  for (const auto& [symbol, bytes] : binary.variables) {
+    if (variable_of(symbol) == name) return symbol;
+  }
+  return name;
+}
+
+void check_binary(const GpuBinary& binary, const Entries& entries, const Plan& plan, const Linkage& linkage,
+                  const Gpu& gpu) {
   for (int stage = 0; stage < plan.count; ++stage) {
     const auto found = binary.kernels.find(entries.stage(stage));
     if (found == binary.kernels.end()) refuse("the binary has no {}", entries.stage(stage));
@@ -101,12 +115,12 @@ class CudaModule final : public Module {
     }
   }
 
-  void fill(const Constant& constant, CUstream_st* stream) const {
+  void fill(const Constant& constant, const std::string& symbol, CUstream_st* stream) const {
     const Driver& api = context_->api();
     const Working working(*context_);
     Address address = 0;
     std::size_t room = 0;
-    if (api.module_global(&address, &room, module_.get(), symbol_of(constant.name).c_str()) != 0)
+    if (api.module_global(&address, &room, module_.get(), symbol.c_str()) != 0)
       refuse("the kernel has no __constant__ variable {}", constant.name);
     check_room(constant, room);
     if (constant.bytes.empty()) return;
@@ -151,9 +165,11 @@ std::unique_ptr<Module> load_module(const std::shared_ptr<const Context>& contex
                                     std::span<const std::byte> binary, const Plan& plan,
                                     const Linkage& linkage, CUstream_st* copies) {
   const Entries entries = entries_of(binary);
-  check_binary(entries, plan, linkage, gpu);
+  const GpuBinary contents = gpu.read_binary(gpu, entries.image);
+  check_binary(contents, entries, plan, linkage, gpu);
   auto module = std::make_unique<CudaModule>(context, entries, plan, linkage);
-  for (const Constant& constant : linkage.constants) module->fill(constant, copies);
+  for (const Constant& constant : linkage.constants)
+    module->fill(constant, symbol_of(constant.name, contents), copies);
   return module;
 }
 
