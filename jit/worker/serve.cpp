@@ -37,7 +37,8 @@ wire::Reply failure(Status status, ErrorKind kind, std::string_view message) {
 
 class Server {
  public:
-  [[nodiscard]] bool is_idle() const { return device_ && !workload_; }
+  // A new worker is not: its test data may be long in the making.
+  [[nodiscard]] bool is_idle() const { return has_served_ && !workload_; }
 
   wire::Reply answer(wire::Request request) {
     try {
@@ -96,6 +97,7 @@ class Server {
     rig_.reset();
     workload_.reset();
     loaded_.clear();
+    has_served_ = true;
     return {};
   }
 
@@ -103,6 +105,7 @@ class Server {
   std::shared_ptr<const Workload> workload_;
   std::unique_ptr<LocalRig> rig_;
   std::deque<Image> loaded_;
+  bool has_served_ = false;
 };
 
 // PR_SET_PDEATHSIG would follow the thread that started this process, and not the program. The socket alone

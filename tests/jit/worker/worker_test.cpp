@@ -67,6 +67,16 @@ TEST_F(Worker, ServesOneProblemAfterAnother) {
   EXPECT_TRUE(is_gone(runs_of(none).back()));
 }
 
+TEST_F(Worker, WaitsForTestDataThatIsSlowToMake) {
+  kiln::Task slow_to_make = task({none});
+  slow_to_make.workload = [](std::int64_t m, std::uint64_t seed) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(3300));  // longer than an idle worker stays
+    return workload(m, seed);
+  };
+  EXPECT_EQ(flaw_of(kiln::Tuner(options).prepare(slow_to_make).results().back().params), none);
+  EXPECT_THAT(runs_of(none), testing::Each(Ne(getpid())));
+}
+
 TEST_F(Worker, DiesWithItsParent) {
   options.trial_limit_s = 1000;
   const pid_t parent = start_child([&] { tune({sleeps}); });
