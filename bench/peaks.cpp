@@ -13,7 +13,7 @@ namespace {
 constexpr int chains = 12;  // enough to hide the latency of two units
 constexpr int rounds = 200'000;
 constexpr int steps = 8;  // as many products of 4-bit weights as AVX2 can add before it must widen them
-constexpr int passes = 9;
+constexpr int pass_count = 9;
 
 template <class Vector, class Advance>
 void repeat(Advance advance) {
@@ -52,7 +52,7 @@ double peak_of(CpuStage stage, int products_per_vector, int threads) {
   const double operations = 2.0 * products_per_vector * steps * chains * rounds * threads;
   OpenMpExecutor executor;
   double peak = 0;
-  for (int pass = 0; pass < passes; ++pass) {
+  for (int pass = 0; pass < pass_count; ++pass) {
     const auto start = Clock::now();
     executor.run({&stage, 1}, nullptr, threads);
     peak =
