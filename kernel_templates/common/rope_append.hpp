@@ -101,14 +101,47 @@ struct Turn {
   float sin;
 };
 
-// In F32 the angle at position 128k would be off by 0.004, so whole quarter turns are taken off in F64. What
-// remains suits Taylor's series. There is no branch, so that a loop over this becomes vector code.
-KILN_INLINE Turn turn_of(int position, float frequency, float magnitude) {
+// In F32 the angle at position 128k would be off by 0.004, so whole quarter turns are taken off more exactly.
+struct Angle {
+  u32 quarters;
+  float rest;  // in radians, within an eighth of a turn
+};
+
+// There is no branch, so that a loop over this becomes vector code.
+KILN_INLINE Angle angle_in_f64(int position, float frequency) {
   constexpr double rounder = 0x1.8p52;  // adding it leaves the nearest integer in the low bits
   const double quarters = static_cast<double>(position) * 0.6366197723675814 * static_cast<double>(frequency);
   const double rounded = quarters + rounder;
-  const auto whole = static_cast<u32>(bits_as<u64>(rounded));
-  const auto x = static_cast<float>((quarters - (rounded - rounder)) * 1.5707963267948966);
+  return {static_cast<u32>(bits_as<u64>(rounded)),
+          static_cast<float>((quarters - (rounded - rounder)) * 1.5707963267948966)};
+}
+
+KILN_INLINE u64 shifted(u64 value, int bits) {
+  if (bits <= -64 || bits >= 64) return 0;
+  return bits < 0 ? value >> -bits : value << bits;
+}
+
+// A turn is 2^64, so whole ones drop out.
+KILN_INLINE Angle angle_in_integers(int position, float frequency) {
+  const u32 bits = bits_as<u32>(frequency);
+  const u64 mantissa = (bits & 0x7FFFFFU) | 0x800000U;
+  const int exponent = static_cast<int>(bits >> 23 & 255U) - 150;
+  // The factors are the halves of 2^80 / (2 pi).
+  const u64 step =
+      shifted(mantissa * 0x28BE60DB93UL, exponent + 24) + shifted(mantissa * 0x91054A7F09UL, exponent - 16);
+  const u64 phase = step * static_cast<u64>(bits >> 31 != 0 ? -i64{position} : i64{position});
+  const float nan_unless_finite = frequency * 0;
+  return {static_cast<u32>((phase + (1UL << 61)) >> 62),
+          static_cast<float>(static_cast<i64>(phase << 2)) * (0x1p-64F * 1.57079633F) + nan_unless_finite};
+}
+
+// By Taylor's series.
+KILN_INLINE Turn turn_of(int position, float frequency, float magnitude) {
+#if defined(__SPIRV__)  // many of Intel's GPUs have no F64
+  const auto [whole, x] = angle_in_integers(position, frequency);
+#else
+  const auto [whole, x] = angle_in_f64(position, frequency);
+#endif
   const float s = x * x;
   const float sine = x + x * s * (-1.0F / 6 + s * (1.0F / 120 + s * (-1.0F / 5040 + s * (1.0F / 362880))));
   const float cosine =

@@ -157,6 +157,18 @@ TEST_F(OpenCl, SharedMemoryShufflesAndStagesMatchTheReference) {
   expect_verified({"--op", "prefill_attention", "--shape", "tokens=37,heads=3,kv_heads=1,head_size=16"});
 }
 
+// Many of Intel's GPUs have no F64, and refuse a program that declares the capability.
+TEST_F(OpenCl, RopeNeedsNoF64) {
+  const std::string bundle = folder / "rope.kiln";
+  ASSERT_EQ(kiln({"prebuild", "--op", "rope_append", "--arch", "spirv64", "--out", bundle}).status, 0);
+  ASSERT_EQ(kiln({"cache", "extract", bundle, "--out", folder / "out"}).status, 0);
+  const auto capability = [](char number) {
+    return std::string("\x11\0\2\0", 4) + number + std::string(3, 0);
+  };
+  const std::string spirv = read_file(std::filesystem::directory_iterator(folder / "out")->path());
+  EXPECT_THAT(spirv, AllOf(HasSubstr(capability(11)), Not(HasSubstr(capability(10)))));  // Int64, Float64
+}
+
 TEST_F(OpenCl, EveryOperationVerifiesAndTunes) {
   if (!is_long_run()) GTEST_SKIP() << "set KILN_LONG_TESTS=1";
   for (const OperationInfo& operation : operations()) {

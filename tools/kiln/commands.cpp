@@ -15,7 +15,7 @@ constexpr std::string_view cache_help =
   prune [PATH]              Removes damaged entries, leftovers, unused binaries and what passes --cache-limit
   clear [PATH]              Removes all of kiln's files
   merge PATH... [--out TO]  Adds to the cache, or to TO: a folder that exists, else a bundle
-  extract [PATH] --out DIR  Writes the binaries as .cubin, .hsaco or .so files
+  extract [PATH] --out DIR  Writes the binaries as .cubin, .hsaco, .spv or .so files
 
 Example:
   kiln cache explain model.gguf --threads 4)";

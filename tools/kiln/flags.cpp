@@ -38,7 +38,7 @@ void add_batches(Arguments& arguments, Text value) {
 constexpr auto all = std::to_array<Flag>({
     {"--json", "", common, "Print one JSON value in place of tables",
      [](Arguments& a, Text) { a.json = true; }},
-    {"--device", "D", common, "cpu, cuda:N, rocm:N or emulator. Default: the first GPU, else cpu",
+    {"--device", "D", common, "cpu, cuda:N, rocm:N, opencl:N or emulator. Default: the first GPU, else cpu",
      [](Arguments& a, Text v) { a.options.device = filled("--device", v); }},
     {"--cache", "DIR", common, "Default: $KILN_CACHE, else $XDG_CACHE_HOME/kiln, else ~/.cache/kiln",
      [](Arguments& a, Text v) { a.options.cache = v; }},
@@ -108,7 +108,7 @@ constexpr auto all = std::to_array<Flag>({
     {"--kernel", "NAME", work, "Only this kernel; may be a list",
      [](Arguments& a, Text v) { append(a.kernels, parse_list("--kernel", v)); }},
 
-    {"--arch", "LIST", own, "Such as sm_90, gfx942 or avx2; native is this CPU",
+    {"--arch", "LIST", own, "Such as sm_90, gfx942, spirv64 or avx2; native is this CPU",
      [](Arguments& a, Text v) { append(a.archs, parse_list("--arch", v)); }},
     {"--no-mpi", "", own, "Under mpirun, let each rank work on its own",
      [](Arguments& a, Text) { a.no_mpi = true; }},

@@ -40,7 +40,7 @@ Owned<_cl_program> compile(const Context& context, const ProgramText& text) {
   check(status, "read the program", ErrorKind::bad_variant);
   status = build(context, program.get(), text);
   try {
-    check(status, "build the program",
+    check(status, "compile the program",
           status == no_compiler ? ErrorKind::unavailable : ErrorKind::bad_variant);
   } catch (const Error& error) {
     const std::string log =

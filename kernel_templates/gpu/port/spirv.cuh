@@ -13,7 +13,6 @@ KILN_PURE_INSTRUCTION unsigned long __spirv_BuiltInLocalInvocationId(int axis);
 KILN_PURE_INSTRUCTION unsigned long __spirv_BuiltInWorkgroupId(int axis);
 KILN_PURE_INSTRUCTION unsigned long __spirv_BuiltInWorkgroupSize(int axis);
 KILN_PURE_INSTRUCTION unsigned long __spirv_BuiltInNumWorkgroups(int axis);
-KILN_PURE_INSTRUCTION int __spirv_ConvertFToS_Rint_sat_rte(float value);
 KILN_JOINT_INSTRUCTION void __spirv_ControlBarrier(int execution_scope, int memory_scope, int semantics);
 KILN_JOINT_INSTRUCTION unsigned __spirv_GroupNonUniformShuffle(int scope, unsigned value, unsigned lane);
 KILN_JOINT_INSTRUCTION unsigned __spirv_GroupNonUniformShuffleXor(int scope, unsigned value, unsigned mask);
@@ -58,6 +57,18 @@ struct Carrier<1> {
 template <class T>
 using CarrierOf = typename Carrier<sizeof(T)>::Type;
 
+// Intel's GPUs read a vector's bytes in place, where shifts would take instructions and registers.
+template <class Byte>
+KILN_DEVICE int dot_of_bytes(u32 a, u32 b, int sum) {
+  using Left = Byte __attribute__((ext_vector_type(4)));
+  using Right = i8 __attribute__((ext_vector_type(4)));
+  const auto left = __builtin_bit_cast(Left, a);
+  const auto right = __builtin_bit_cast(Right, b);
+  KILN_UNROLL for (int i = 0; i < 4; ++i)
+    sum += left[i] * right[i];
+  return sum;
+}
+
 }  // namespace spirv
 
 KILN_DEVICE Index3 thread_index() { return spirv::along_axes(__spirv_BuiltInLocalInvocationId); }
@@ -97,7 +108,10 @@ static KILN_DEVICE u8* dynamic_shared() {
 
 template <Movable T, Access How = Access::read_only>
 KILN_DEVICE T load(const void* address) {
-  return bits_as<T>(*static_cast<const spirv::CarrierOf<T>*>(address));
+  if constexpr (How == Access::plain) return bits_as<T>(*static_cast<const spirv::CarrierOf<T>*>(address));
+  // An address from a Call's words could be of any memory, which a driver would test at each load.
+  using Global = const __attribute__((address_space(1))) spirv::CarrierOf<T>;
+  return bits_as<T>(spirv::CarrierOf<T>{*(Global*)address});
 }
 
 template <Movable T>
@@ -107,7 +121,7 @@ KILN_DEVICE void store(void* address, T value) {
 
 template <Movable T>
 KILN_DEVICE T load_shared(const void* address) {
-  return load<T>(address);
+  return load<T, Access::plain>(address);
 }
 
 template <Movable T>
@@ -124,17 +138,8 @@ KILN_DEVICE void commit_copies() {}
 template <int Pending>
 KILN_DEVICE void await_copies() {}
 
-KILN_DEVICE int dot4(u32 a, u32 b, int sum) {
-  KILN_UNROLL for (int shift = 0; shift < 32; shift += 8)
-    sum += static_cast<i8>(a >> shift) * static_cast<i8>(b >> shift);
-  return sum;
-}
-
-KILN_DEVICE int dot4_unsigned(u32 a, u32 b, int sum) {
-  KILN_UNROLL for (int shift = 0; shift < 32; shift += 8)
-    sum += static_cast<u8>(a >> shift) * static_cast<i8>(b >> shift);
-  return sum;
-}
+KILN_DEVICE int dot4(u32 a, u32 b, int sum) { return spirv::dot_of_bytes<i8>(a, b, sum); }
+KILN_DEVICE int dot4_unsigned(u32 a, u32 b, int sum) { return spirv::dot_of_bytes<u8>(a, b, sum); }
 
 KILN_DEVICE u32 byte_perm(u32 low, u32 high, u32 selector) {
   u32 bytes = 0;
@@ -154,6 +159,11 @@ KILN_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) {
 
 KILN_DEVICE float multiply_add(float a, float b, float c) { return a * b + c; }
 KILN_DEVICE float fused_multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
-KILN_DEVICE int round_to_int(float value) { return __spirv_ConvertFToS_Rint_sat_rte(value); }
+
+// SPIR-V has this conversion, but Intel's driver for CPUs lacks it for sub-groups of 32.
+KILN_DEVICE int round_to_int(float value) {
+  if (value != value) return 0;
+  return value >= 0x1p31F ? 0x7FFFFFFF : static_cast<int>(__builtin_rintf(most(value, -0x1p31F)));
+}
 
 }  // namespace kiln::gpu

@@ -220,7 +220,7 @@ TEST_F(Programs, GpuCheckRunsFromItsArchiveAndSaysWhoseTimesTheyAre) {
 TEST_F(Programs, GpuCheckFailsPlainly) {
   const Outcome none = run({gpu_check}, {"KILN_STANDIN_DEVICES=0"});
   EXPECT_EQ(none.status, 2);
-  EXPECT_THAT(none.err, HasSubstr("no GPU cuda:0 or rocm:0, so nothing was tested"));
+  EXPECT_THAT(none.err, HasSubstr("no GPU, so nothing was tested"));
   EXPECT_EQ(run({gpu_check, "--quick"}, {no_nvrtc}).status, 1);
   EXPECT_THAT(read_file(folder / "gpu-check.txt"), HasSubstr("failed with status"));
   EXPECT_EQ(run({gpu_check, "--seconds", "1"}).status, 1);
