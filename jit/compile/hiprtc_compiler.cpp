@@ -31,6 +31,26 @@ Rtc bind_hiprtc(void* library) {
   return rtc;
 }
 
+// hipRTC 6.3 crashes on a target that its compiler, comgr, does not list. True if there is no list to ask.
+bool knows_target(const fs::path& hiprtc, const std::string& target) {
+  for (const char* name : {"libamd_comgr.so.3", "libamd_comgr.so.2"}) {
+    void* comgr = open_library(hiprtc.parent_path() / name);
+    if (comgr == nullptr) continue;
+    int (*count_targets)(std::size_t*) = nullptr;
+    int (*name_target)(std::size_t, const char**) = nullptr;
+    bind_symbol(comgr, "amd_comgr_get_isa_count", count_targets);
+    bind_symbol(comgr, "amd_comgr_get_isa_name", name_target);
+    std::size_t count = 0;
+    if (count_targets(&count) != 0) break;
+    for (std::size_t index = 0; index < count; ++index) {
+      const char* known = nullptr;
+      if (name_target(index, &known) == 0 && std::string_view(known).ends_with("-" + target)) return true;
+    }
+    return false;
+  }
+  return true;
+}
+
 Words with(Words words, const std::string& more) {
   words.push_back(more);
   return words;
@@ -63,7 +83,7 @@ std::string adapted(std::string source) {
 class HiprtcCompiler final : public Compiler {
  public:
   // hipRTC is a thin layer over a clang in another library. Each binary names that clang's exact build, so a
-  // small one tells it, and shows that it works and knows the target.
+  // small one tells it, and shows that it works.
   HiprtcCompiler(Rtc rtc, const std::string& target)
       : rtc_(std::move(rtc)),
         options_{"--offload-arch=" + target,
@@ -72,8 +92,9 @@ class HiprtcCompiler final : public Compiler {
                  "-fno-strict-aliasing",
                  "-fuse-cuid=none",  // else a temporary folder's name would get into the binary
                  fmt::format("-DKILN_WARP_SIZE={}", wave_size_of(target))} {
-    const Bytes probe = compile_with(rtc_, "extern \"C\" __attribute__((global)) void probe() {}\n",
-                                     with(options_, no_header), time_limit);
+    require_own_llvm(fs::path(rtc_.path).parent_path());
+    if (!knows_target(rtc_.path, target)) throw Error(ErrorKind::unavailable, "it is older than that GPU");
+    const Bytes probe = compile("extern \"C\" __attribute__((global)) void probe() {}\n");
     std::error_code error;
     identity_ = fmt::format("hiprtc {} {} {}", fs::canonical(rtc_.path, error).filename().string(),
                             hash_text({reinterpret_cast<const char*>(probe.data()), probe.size()}),
@@ -90,12 +111,15 @@ class HiprtcCompiler final : public Compiler {
       return Compiler::compile_as(source, directions);
     const std::string text = adapted(source);
     const Words options = with_users(options_, directions.options);
-    // Reading hipRTC's header takes longer than compiling most kernels, and kiln's own need none of it.
+    // Reading hipRTC's header takes longer than compiling most kernels, and kiln's own need none of it. A
+    // user's may, and AMD has marked the option for removal.
     try {
       if (!directions.language)
         return compile_with(rtc_, text, with(options, no_header), time_limit, directions);
     } catch (const Error& error) {
-      if (std::string_view(error.what()).find("error: ") == std::string_view::npos) throw;
+      const std::string_view why = error.what();
+      if (why.find("error: ") == std::string_view::npos && why.find(no_header) == std::string_view::npos)
+        throw;
     }
     Rtc with_headers = rtc_;
     with_headers.lacks_c_headers = true;

@@ -66,4 +66,24 @@ std::string file_of(void* library) {
   return map->l_name;
 }
 
+void require_own_llvm(const fs::path& folder) {
+  std::vector<fs::path> loaded;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t /*size*/, void* files) {
+        static_cast<std::vector<fs::path>*>(files)->emplace_back(library->dlpi_name);
+        return 0;
+      },
+      &loaded);
+  std::error_code ignored;
+  for (const fs::path& file : loaded) {
+    if (!folder.empty() && file.filename().string().starts_with("libLLVM.so") &&
+        fs::exists(folder / file.filename(), ignored) &&
+        !fs::equivalent(folder, file.parent_path(), ignored)) {
+      throw Error(ErrorKind::unavailable, "the LLVM in " + folder.string() + " cannot share a process with " +
+                                              file.lexically_normal().string() +
+                                              ", which is loaded; use each in a process of its own");
+    }
+  }
+}
+
 }  // namespace kiln::detail

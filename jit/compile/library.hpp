@@ -34,6 +34,10 @@ inline void* open_library(const std::filesystem::path& file) {
 }
 std::string file_of(void* library);
 
+// Throws unavailable if the libraries in this folder would get another folder's LLVM in place of their own,
+// because it has the same name and is loaded. If that one serves another clang, LLVM ends the process.
+void require_own_llvm(const std::filesystem::path& folder);
+
 template <class Function>
 void bind_symbol(void* library, const char* symbol, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, symbol));

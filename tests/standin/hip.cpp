@@ -1,6 +1,7 @@
 // A stand-in for libamdhip64.so.6, on top of the stand-in driver and as strict. Each GPU has one context, and
 // a thread's current device picks it.
 #include <algorithm>
+#include <utility>
 
 #include "jit/device/rocm/runtime.hpp"
 #include "tests/standin/state.hpp"
@@ -14,6 +15,7 @@ namespace {
 namespace rocm = kiln::detail::rocm;
 
 thread_local int current_device = 0;
+thread_local int last_error = 0;
 
 void pass(int status) { require(status == 0, status); }
 
@@ -30,10 +32,14 @@ int serve_hip(const char* name, const std::function<int()>& body) {
     state().calls = calls;
     pass(status);
   };
-  return serve(name, in_context, Needs::nothing);
+  const int status = serve(name, in_context, Needs::nothing);
+  if (status != 0 && status != not_ready) last_error = status;
+  return status;
 }
 
 }  // namespace
+
+STANDIN_API hipGetLastError() { return std::exchange(last_error, 0); }
 
 #define STANDIN_FORWARD(name, parameters, call)                          \
   STANDIN_API name parameters { /* NOLINT(bugprone-macro-parentheses) */ \

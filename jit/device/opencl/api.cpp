@@ -8,12 +8,14 @@
 #include <cstdlib>
 #include <utility>
 
+#include "jit/compile/library.hpp"
 #include "jit/compile/spirv_compiler.hpp"
 
 namespace kiln::detail::opencl {
 namespace {
 
 Api load(const std::string& file) {
+  require_own_llvm(std::filesystem::path(file).parent_path());
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw Error(ErrorKind::unavailable, dlerror());
   const auto require = [&]<class Function>(const char* symbol, Function& function) {
@@ -40,7 +42,7 @@ std::vector<Api> load_all() {
     try {
       found.push_back(load(file));
     } catch (const Error& error) {
-      if (why.empty()) why = error.what();
+      why = error.what();
     }
   }
   if (!found.empty()) return found;

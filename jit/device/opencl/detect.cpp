@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "jit/compile/library.hpp"
 #include "jit/compile/spirv.hpp"
+#include "jit/compile/spirv_compiler.hpp"
 
 namespace kiln::detail::opencl {
 namespace {
@@ -25,7 +27,9 @@ std::vector<Handle*> handles_of(Ask ask, Arguments... arguments) {
 }
 
 std::string lack_of(const Api& api, _cl_device_id* handle) {
-  if (text_of(api.device_info, handle, device_il_version).find("SPIR-V_1.3") == std::string::npos)
+  // Intel's older drivers say 1.2, and take 1.3 all the same, without which there are no shuffles.
+  const std::string versions = text_of(api.device_info, handle, device_il_version);
+  if (versions.find("SPIR-V_1.3") == std::string::npos && versions.find("SPIR-V_1.2") == std::string::npos)
     return "SPIR-V 1.3";
   if (text_of(api.device_info, handle, device_extensions).find("cl_khr_subgroup_shuffle") ==
       std::string::npos)
@@ -81,6 +85,7 @@ std::vector<Detected> detect_devices() {
     }
   }
   if (found.empty()) {
+    if (const std::string fetched = fetched_opencl(); !fetched.empty()) require_own_llvm(fetched + "/lib");
     throw Error(ErrorKind::unavailable,
                 "OpenCL's loader finds no driver with a device. Install your GPU's OpenCL driver, or run "
                 "tools/setup opencl for one that runs on the CPU");

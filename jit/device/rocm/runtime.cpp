@@ -99,7 +99,10 @@ cuda::Driver bind_runtime(void* library) {
   KILN_HIP_OWN_FUNCTIONS(KILN_BIND)
 #undef KILN_BIND
   add_contexts(api);
+  // Unlike CUDA's driver, HIP also keeps a failure for the thread, where the caller would find it after their
+  // next launch and take it for their own.
   api.error_name = [](int status, const char** name) {
+    if (!is_forked) hip.take_error();
     *name = hip.error_name(status);
     return 0;
   };
@@ -130,6 +133,7 @@ cuda::Driver load_runtime() {
                       "container, pass /dev/kfd and /dev/dri through",
                       file.string()));
     }
+    require_own_llvm(file.parent_path());
     if (void* library = open_library(file)) {
       try {
         return bind_runtime(library);

@@ -48,6 +48,7 @@ struct alignas(8) Properties {
 // Those from which the other members are made: member, symbol, type.
 #define KILN_HIP_OWN_FUNCTIONS(X)                                 \
   X(error_name, hipGetErrorName, const char*(int))                \
+  X(take_error, hipGetLastError, int())                           \
   X(get_device, hipGetDevice, int(int*))                          \
   X(set_device, hipSetDevice, int(int))                           \
   X(event_record, hipEventRecord, int(CUevent_st*, CUstream_st*)) \

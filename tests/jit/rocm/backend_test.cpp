@@ -17,6 +17,7 @@
 
 extern "C" {
 int hipGetDevice(int* device);
+int hipGetLastError();
 int hipStreamBeginCapture(CUstream_st* stream, int mode);
 int hipStreamEndCapture(CUstream_st* stream, CUgraph_st** graph);
 int hipGraphInstantiateWithFlags(CUgraphExec_st** executable, CUgraph_st* graph, unsigned long long flags);
@@ -102,7 +103,11 @@ TEST(AmdTargets, HaveLimitsWithNoGpuAndNoHiprtc) {
   EXPECT_THAT([] { compile(""); }, Refuses(unavailable, "not found in /nonexistent"));
 }
 
+// A refusal lists the devices, which would load PoCL and keep hipRTC from the tests after it.
+ScopedVariable without_opencl() { return {"KILN_OPENCL", "/nonexistent"}; }
+
 TEST(Backends, ThoseThatAreNotBuiltSaySo) {
+  const ScopedVariable alone = without_opencl();
   for (const char* name : {"vulkan:0", "Metal", "TPU"})
     EXPECT_THAT([&] { open(name); }, Refuses(unavailable, "is not built yet")) << name;
 }
@@ -115,6 +120,23 @@ TEST_F(Hiprtc, IsRepeatableAndBlamesTheRightParty) {
   const Bytes with_header =
       compile("extern \"C\" __global__ void f(float* a) { a[threadIdx.x] = sqrtf(*a); }");
   EXPECT_TRUE(read_code_object(with_header).kernels.contains("f"));
+}
+
+// Those of tools/setup each bring a clang, and an LLVM of the same name.
+TEST(HiprtcDeathTest, AndPoclDoNotEndAProcessThatAsksForBoth) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto ask = [](bool pocl_first) {
+    if (pocl_first) list_devices();
+    try {
+      make_hiprtc_compiler("gfx90a");
+    } catch (const Error& error) {
+      if (error.kind() != unavailable) throw;
+    }
+    list_devices();
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(ask(true), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(ask(false), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(Hiprtc, CodeObjectsGiveTheirFigures) {
@@ -183,6 +205,7 @@ TEST_F(Hiprtc, BytesMoveAsThePortPromises) {
 }
 
 TEST(HipRuntime, ReportsWhatItDetectsAndExplainsWhatIsMissing) {
+  const ScopedVariable alone = without_opencl();
   const ScopedVariable clock("KILN_STANDIN_CLOCK_KHZ", "1000000");
   const DeviceInfo info = open("HIP")->info();
   EXPECT_EQ(info.id + " " + info.backend + " " + info.target, "rocm:0 rocm gfx90a");
@@ -191,6 +214,7 @@ TEST(HipRuntime, ReportsWhatItDetectsAndExplainsWhatIsMissing) {
   EXPECT_NEAR(info.peak_tflops.value_or(0), 1.024, 1e-9);
   EXPECT_NEAR(open()->measure_bandwidth().value_or(0), 200, 0.01);
   EXPECT_THAT([] { open()->allocate(std::size_t{1} << 40); }, Refuses(out_of_memory, "hipErrorOutOfMemory"));
+  EXPECT_EQ(hipGetLastError(), 0) << "the caller would take it for a failure of their own";
   EXPECT_THAT([] { open("rocm:1"); }, Refuses(unavailable, "the last GPU is rocm:0"));
   EXPECT_THAT([] { open("rocm:x"); }, Refuses(invalid_input, "as in rocm:0"));
   const ScopedVariable none("KILN_STANDIN_DEVICES", "0");

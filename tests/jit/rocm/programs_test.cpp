@@ -80,7 +80,9 @@ TEST_F(RocmPrograms, OneBundleHoldsBothVendorsBinaries) {
   const auto served = tune(serving, {"KILN_STANDIN_GFX=gfx1100", "KILN_HIPRTC=/nonexistent"});
   EXPECT_EQ(served["compiled"], 0);
   EXPECT_EQ(served["results"][0]["source"], "bundle");
-  EXPECT_EQ(run(kiln_on_sample("tune") + serving + Words{"--device", "rocm:0"}).status, 1);
+  const Outcome other_gpu = run(kiln_on_sample("tune") + serving + Words{"--device", "rocm:0"});
+  EXPECT_EQ(other_gpu.status, 2);
+  EXPECT_THAT(other_gpu.err, HasSubstr("gfx90a"));
 }
 
 TEST_F(RocmPrograms, GpuCheckFindsAnAmdGpuThatKilnHasNoFactsAbout) {
