@@ -27,8 +27,8 @@ target_link_libraries(kiln_tuning PRIVATE kiln_bench_command)
 
 file(GLOB sources CONFIGURE_DEPENDS advisor/*.cpp)
 add_executable(kiln_advisor_bench ${sources})
-target_compile_options(kiln_advisor_bench PRIVATE -O0)
-target_link_libraries(kiln_advisor_bench PRIVATE kiln_bench_command)
+# The linker keeps its first copy of each standard template, and one that is not optimized would slow the library.
+target_link_libraries(kiln_advisor_bench PRIVATE kiln::kiln kiln_bench_command)
 
 add_executable(kiln_search search/main.cpp)
 target_compile_options(kiln_search PRIVATE -O0)

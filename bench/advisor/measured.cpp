@@ -24,7 +24,19 @@ constexpr auto presets = std::to_array<const char*>(
     {"smollm2-135m", "qwen2.5-0.5b", "qwen3-0.6b", "tinyllama-1.1b", "llama-3.2-1b"});
 constexpr auto mixes = std::to_array<const char*>({"q4_0", "q4_k_m", "q8_0"});
 
-constexpr int rounds = 3;
+constexpr int rounds = 5;
+
+// Making the test data takes longer than the timing, and would keep the rounds far apart.
+Task with_kept_workload(const Request& request) {
+  static std::map<std::string, Workload> kept;
+  Task task = make_task(request);
+  task.workload = [make = task.workload, name = request.op + request.quant + to_string(request.fields)](
+                      std::int64_t extent, std::uint64_t seed) {
+    const std::string key = fmt::format("{} {} {}", name, extent, seed);
+    return kept.contains(key) ? kept[key] : kept[key] = make(extent, seed);
+  };
+  return task;
+}
 
 // What `kiln profile` measures, in a shorter run.
 Run profile_of(Tuner& tuner, const advisor::Hardware& hardware, const char* preset, const char* mix) {
@@ -33,31 +45,43 @@ Run profile_of(Tuner& tuner, const advisor::Hardware& hardware, const char* pres
   const Model model = describe_preset(preset, mix, options);
   std::vector<Task> tasks;
   tasks.reserve(model.problems.size());
-  for (const ModelProblem& problem : model.problems) tasks.push_back(make_task(problem.request));
+  for (const ModelProblem& problem : model.problems) tasks.push_back(with_kept_workload(problem.request));
   return advisor::extract(profile_step(tuner, model, tasks, 0.2).profile,
                           advisor::config_of_preset(preset, mix, options), hardware);
 }
 
-// A machine's speed drifts, so the presets take turns.
-std::vector<Run> median_profiles(Tuner& tuner, const advisor::Hardware& hardware) {
-  std::map<std::string, std::vector<Run>> by_name;
+struct Profiled {
+  Run run;  // at the geometric mean of the speeds
+  std::vector<double> speeds = {};
+};
+
+// A shared machine's speed moves between levels within seconds, so the presets take turns. A median would be
+// one level or another; a mean settles.
+std::vector<Profiled> profile_in_turns(Tuner& tuner, const advisor::Hardware& hardware) {
+  std::map<std::string, Profiled> by_name;
   for (int round = 0; round < rounds; ++round) {
     for (const char* mix : mixes) {
       for (const char* preset : presets) {
         const Run run = profile_of(tuner, hardware, preset, mix);
-        by_name[run.config.name].push_back(run);
+        by_name.try_emplace(run.config.name, Profiled{run}).first->second.speeds.push_back(*run.tokens_per_s);
       }
     }
   }
-  std::vector<Run> medians;
-  for (auto& [name, runs] : by_name) {
-    std::ranges::sort(runs, {}, &Run::tokens_per_s);
-    std::cerr << fmt::format("{}: {:.1f} tokens/s, from {:.1f} to {:.1f}\n", name,
-                             *runs[rounds / 2].tokens_per_s, *runs.front().tokens_per_s,
-                             *runs.back().tokens_per_s);
-    medians.push_back(runs[rounds / 2]);
+  std::vector<Profiled> all;
+  for (auto& [name, each] : by_name) {
+    each.run.tokens_per_s = 1;
+    for (const double speed : each.speeds) *each.run.tokens_per_s *= std::pow(speed, 1.0 / rounds);
+    std::cerr << fmt::format("{}: {:.1f} tokens/s, from {:.1f} to {:.1f}\n", name, *each.run.tokens_per_s,
+                             std::ranges::min(each.speeds), std::ranges::max(each.speeds));
+    all.push_back(std::move(each));
   }
-  return medians;
+  return all;
+}
+
+double mean_error(double guess, const std::vector<double>& speeds) {
+  double sum = 0;
+  for (const double speed : speeds) sum += 100 * std::abs(guess / speed - 1);
+  return sum / static_cast<double>(speeds.size());
 }
 
 std::vector<Request> contested_problems() {
@@ -101,7 +125,7 @@ struct Score {
 Figures cpu_figures(const Settings& settings) {
   Tuner tuner({.device = "cpu", .cache = settings.cache + "-advisor-defaults", .tune = false, .threads = 1});
   const advisor::Hardware hardware = advisor::hardware_of_device(tuner);
-  const std::vector<Run> all = median_profiles(tuner, hardware);
+  const std::vector<Profiled> all = profile_in_turns(tuner, hardware);
   Advisor calibrated;
   calibrated.calibrate(tuner);
 
@@ -110,21 +134,26 @@ Figures cpu_figures(const Settings& settings) {
   };
   Figures figures;
   Figure mean{"mean error", 0, "%", {}, 10};
+  Figure single{"mean error against single profiles", 0, "%", {}, 10};
+  Figure noise{"single profiles against their own mean", 0, "%"};
   Figure after_calibration{"mean error, only calibrated", 0, "%"};
   Figure untrained{"mean error, untrained", 0, "%"};
   const auto count = static_cast<double>(all.size());
-  for (const Run& left_out : all) {
-    std::vector<Run> others = all;
-    std::erase_if(
-        others, [&](const Run& run) { return run.config.model_params_b == left_out.config.model_params_b; });
+  for (const auto& [left_out, speeds] : all) {
+    std::vector<Run> others;
+    for (const Profiled& other : all) {
+      if (other.run.config.model_params_b != left_out.config.model_params_b) others.push_back(other.run);
+    }
     Advisor advisor;
     advisor.train(others);
     figures.push_back({"error of " + left_out.config.name, error_of(advisor, left_out), "%", {}, 10});
     mean.value += figures.back().value / count;
+    single.value += mean_error(advisor.predict(left_out)->tokens_per_s, speeds) / count;
+    noise.value += mean_error(*left_out.tokens_per_s, speeds) / count;
     after_calibration.value += error_of(calibrated, left_out) / count;
     untrained.value += error_of(Advisor(), left_out) / count;
   }
-  figures.insert(figures.end(), {mean, after_calibration, untrained});
+  figures.insert(figures.end(), {mean, single, noise, after_calibration, untrained});
   return figures;
 }
 

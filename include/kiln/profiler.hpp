@@ -127,8 +127,9 @@ struct KernelTime {
 struct StepProfile {
   Profile profile;  // of one step: each launch at its median time, and with no gap before the next
   std::vector<KernelTime> kernels;  // in the order of their first launch
-  int steps = 0;                    // that were timed
+  int steps = 0;                    // that count
   std::vector<std::string> left_out;
+  bool disturbed = false;  // other work took the CPU's cores in every step, so the times are too long
 };
 
 // Prepares `tasks`, one for each of the model's problems at a single batch size, and runs its step with every

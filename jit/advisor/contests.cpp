@@ -35,7 +35,7 @@ DeviceLimits limits_of(const Hardware& hardware) {
 // A kernel may search for its default, which takes longer than to meet any point that fits.
 bool has_a_variant(const Family& family, std::int64_t extent, const DeviceLimits& limits) {
   const detail::Space space({&family, 1}, extent, limits);
-  return detail::Shuffled(space, 0, 0).next(32) || !space.defaults().empty();
+  return detail::Shuffled(space, 0, 0).next().has_value();
 }
 
 Contest build_contest(Request request, std::int64_t extent, const Hardware& hardware) {

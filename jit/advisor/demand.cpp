@@ -11,17 +11,12 @@
 namespace kiln::advisor {
 namespace {
 
-const Format& format_named(const std::string& name) {
-  const auto exact = std::ranges::find(formats(), name, &Format::name);
-  return exact != formats().end() ? *exact : find_format(name);
-}
-
 double or_else(double given, double estimate) { return given > 0 ? given : estimate; }
 
 }  // namespace
 
 Demand demand_of(const RunConfig& config) {
-  const Format& format = format_named(config.quant_type.empty() ? RunConfig().quant_type : config.quant_type);
+  const Format& format = find_format(config.quant_type.empty() ? RunConfig().quant_type : config.quant_type);
   Demand demand{.type = config.quant_type.empty() ? "" : format.name};
   demand.bytes_per_weight =
       or_else(config.bytes_per_weight, static_cast<double>(format.block_bytes) / format.block_weights);

@@ -9,4 +9,4 @@ endforeach()
 file(CONFIGURE OUTPUT advisor_tables.cpp CONTENT "@text@" @ONLY)
 target_sources(kiln PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/advisor_tables.cpp)
 # Reading and writing files is all that these do, and the first is slow to optimize.
-set_source_files_properties(advisor/stored.cpp advisor/measurements.cpp advisor/collector.cpp PROPERTIES COMPILE_OPTIONS -Og)
+set_source_files_properties(advisor/stored.cpp advisor/measurements.cpp PROPERTIES COMPILE_OPTIONS -Og)

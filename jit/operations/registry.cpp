@@ -28,6 +28,8 @@ const std::vector<detail::RegisteredOperation>& registry() {
 
 template <class Item>
 std::size_t position_of(std::string_view name, const std::vector<Item>& items, std::string_view what) {
+  if (const auto exact = std::ranges::find(items, name, &Item::name); exact != items.end())
+    return static_cast<std::size_t>(exact - items.begin());
   std::vector<std::string> names;
   for (const Item& item : items) {
     if (std::ranges::count(names, item.name) == 0) names.emplace_back(item.name);

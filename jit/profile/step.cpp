@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 
+#include "jit/measure/contention.hpp"
 #include "jit/measure/guarded.hpp"
 #include "jit/profile/schedule.hpp"
 #include "jit/support/stopwatch.hpp"
@@ -17,8 +18,9 @@ namespace {
 using detail::GuardedArray;
 using detail::ScheduledLaunch;
 
-constexpr int least_steps = 3;
-constexpr int most_steps = 10'000;
+constexpr std::size_t least_steps = 3;
+constexpr std::size_t most_steps = 10'000;
+constexpr double longest_overrun = 3;  // times the seconds asked for, in search of undisturbed steps
 
 // One problem, ready to launch on any of several copies of its weights.
 class StagedProblem {
@@ -97,6 +99,34 @@ std::vector<std::string> left_out_of(const Model& model) {
   return list;
 }
 
+using Steps = std::vector<std::vector<double>>;  // each launch's microseconds, in each
+
+// Leaves out the steps in which a thread waited for a core, unless no others remain.
+Steps time_steps(const auto& run_step, double seconds, bool on_cpu, bool& disturbed) {
+  Steps all;
+  Steps clean;
+  const detail::Stopwatch clock;
+  const auto time_is_up = [&] {
+    return clock.seconds() >= seconds * (clean.size() < least_steps ? longest_overrun : 1);
+  };
+  while (all.size() < least_steps || (!time_is_up() && all.size() < most_steps)) {
+    const detail::WaitWatch waits;
+    const detail::Stopwatch step_clock;
+    std::vector<double>& times_us = all.emplace_back();
+    for (const TimedSpan& span : run_step()) times_us.push_back(span.time_us);
+    if (!on_cpu || waits.spared(1e6 * step_clock.seconds())) clean.push_back(times_us);
+  }
+  disturbed = clean.empty();
+  return disturbed ? all : clean;
+}
+
+double median_us(const Steps& steps, std::size_t launch) {
+  std::vector<double> times_us;
+  for (const std::vector<double>& step : steps) times_us.push_back(step[launch]);
+  std::ranges::sort(times_us);
+  return times_us[times_us.size() / 2];
+}
+
 }  // namespace
 
 StepProfile profile_step(Tuner& tuner, const Model& model, std::span<const Task> tasks, double seconds) {
@@ -136,20 +166,15 @@ StepProfile profile_step(Tuner& tuner, const Model& model, std::span<const Task>
       {},
       0,
       left_out_of(model)};
-  std::vector<std::vector<double>> times_us(launches.size());
-  for (const detail::Stopwatch clock;
-       result.steps < least_steps || (clock.seconds() < seconds && result.steps < most_steps);
-       ++result.steps) {
-    for (std::size_t i = 0; const TimedSpan& span : run_step()) times_us[i++].push_back(span.time_us);
-  }
+  const Steps steps = time_steps(run_step, seconds, !device->is_asynchronous(), result.disturbed);
+  result.steps = static_cast<int>(steps.size());
 
   // An interruption spoils a few launches of almost every step, but rarely the same ones.
   std::vector<TimedSpan>& spans = result.profile.spans;
   for (std::size_t i = 0; i < launches.size(); ++i) {
     const ScheduledLaunch& launch = launches[i];
-    std::ranges::sort(times_us[i]);
     spans[i].start_us = result.profile.total_us();
-    spans[i].time_us = times_us[i][times_us[i].size() / 2];
+    spans[i].time_us = median_us(steps, i);
     result.profile.category_us.at(static_cast<std::size_t>(launch.category)) += spans[i].time_us;
     const Result& winner = prepared.at(launch.problem).results().back();
     auto kernel = std::ranges::find_if(result.kernels, [&](const KernelTime& each) {

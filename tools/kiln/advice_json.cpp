@@ -117,6 +117,7 @@ std::string profile_json(const ProfileReport& report) {
                   {"bottleneck", to_string(*report.run().bottleneck)},
                   {"time_us", profile.total_us()},
                   {"steps", report.step.steps},
+                  {"disturbed", report.step.disturbed},
                   {"category_us", categories},
                   {"kernels", array_of(report.step.kernels, kernel_of)},
                   {"left_out", report.step.left_out},

@@ -87,8 +87,10 @@ int profile_command(const Arguments& given) {
       model.skipped, [](const Skipped& item) { return item.why.starts_with("its type is"); });
   const bool is_whole =
       !lacks_weights && (!model.has_layers || std::ranges::count(tasks, "attention", &Task::op) != 0);
+  if (step.disturbed)
+    note("other work interrupted every step, so these times are too long, and are not kept for the advisor");
   try {
-    if (is_whole && arguments.kernels.empty() && !cache_or_none(arguments).empty())
+    if (is_whole && !step.disturbed && arguments.kernels.empty() && !cache_or_none(arguments).empty())
       collector.save(cache_or_none(arguments), note);
   } catch (const Error& error) {
     note(fmt::format("this profile was not kept for `kiln train`: {}", error.what()));

@@ -14,6 +14,8 @@
 namespace kiln::cli {
 namespace {
 
+constexpr double poor_calibration = 0.3;  // as a MAPE
+
 // Returns how many rows were no samples.
 std::size_t train_on_files(advisor::Advisor& advisor, const Arguments& arguments) {
   const advisor::Hardware unknown_gpu = described_gpu(arguments).value_or(advisor::Hardware());
@@ -58,6 +60,8 @@ int train_command(const Arguments& arguments) {
   if (arguments.calibrate) {
     Tuner tuner = open_timing_tuner(arguments);
     advisor.calibrate(tuner);
+    if (advisor.mape() > poor_calibration)
+      note("these times fit the model poorly; if the device was busy, calibrate again when it is idle");
   } else {
     skipped = train_on_files(advisor, arguments);
   }

@@ -1,9 +1,13 @@
 // The profiler on the host and over the stand-in driver, which this program links to; and the commands.
+#include <sched.h>
+
+#include <atomic>
 #include <nlohmann/json.hpp>
 #include <thread>
 
 #include "jit/device/cuda/context.hpp"
 #include "jit/profile/schedule.hpp"
+#include "jit/support/stopwatch.hpp"
 #include "kiln/tuner.hpp"
 #include "tests/jit/cuda/need_nvrtc.hpp"
 #include "tests/standin/state.hpp"
@@ -117,10 +121,41 @@ TEST_F(GpuSteps, AreTimedByTheGpusClock) {
   EXPECT_NEAR(step.profile.time_us(Category::norm), 300, 0.01);
   EXPECT_TRUE(step.profile.spans.at(2).on_gpu);
   EXPECT_EQ(step.profile.tokens, 2);
+  EXPECT_FALSE(step.disturbed);
   EXPECT_EQ(step.kernels.at(0).launches, 3);
   model.problems[0].step_uses = 1'000'000'000;
   EXPECT_THAT([&] { profile_step(tuner, model, {&task, 1}); },
               Refuses(ErrorKind::out_of_memory, "does not fit"));
+}
+
+// Gives its core to another thread at each launch.
+struct Interrupted : Executor {
+  void run(std::span<const CpuStage> stages, const void* call, int /*threads*/) override {
+    std::atomic<bool> done = false;
+    const std::jthread rival([&] {
+      for (const detail::Stopwatch clock; clock.seconds() < 0.005;) {
+      }
+      done = true;
+    });
+    while (!done) std::this_thread::yield();
+    for (const CpuStage stage : stages) stage(call, 0, 1);
+  }
+};
+
+TEST(CpuSteps, SayWhenEveryOneWasInterrupted) {
+  if (read_file("/proc/self/schedstat").empty()) GTEST_SKIP() << "this kernel keeps no account of waiting";
+  std::thread([] {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    Options options{.device = "cpu", .cache = "", .compile = false, .threads = 1};
+    options.executor = std::make_shared<Interrupted>();
+    Tuner tuner(options);
+    const Request request{"rmsnorm", "f32", {{"m", 1}, {"n", 64}}};
+    const Task task = make_task(request);
+    EXPECT_TRUE(profile_step(tuner, {.has_layers = true, .problems = {{request, 1, 1, {}, 1}}}, {&task, 1}, 0)
+                    .disturbed);
+  }).join();
 }
 
 class Advice : public Command {
@@ -162,6 +197,7 @@ TEST_F(Advice, ComesFromATrainedFileThatBadInputLeavesAlone) {
 TEST_F(Advice, RecallsAProfile) {
   const Words work = {"--op", "rmsnorm", "--shape", "n=64", "--device", "cpu", "--threads", "1"};
   const Json profile = json(Words{"profile", "--trace", y} + work);
+  if (profile["disturbed"]) GTEST_SKIP() << "no step had a core to itself, so the profile was not kept";
   EXPECT_EQ(profile["bottleneck"], "LaunchBound");
   EXPECT_EQ(Json::parse(read_file(y))["traceEvents"].back()["name"], "rmsnorm");
   const Json advice = json(Words{"advise"} + work);
