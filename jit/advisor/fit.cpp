@@ -12,6 +12,8 @@ using Vector = std::vector<double>;
 
 constexpr double outlier_from = 0.05;   // Huber's threshold: a larger error counts in proportion, not squared
 constexpr double prior_weight = 0.005;  // of doubling a coefficient, beside a sample's error of 100%
+// One CPU's samples are noisy, and their terms rise together, so the noise would choose the proportions.
+constexpr double cpu_prior_weight = 0.05;
 constexpr double correction_weight = 0.3;
 constexpr double least_coefficient = 0.02;  // of the prior's
 constexpr int reweightings = 6;
@@ -89,6 +91,7 @@ double fit_coefficients(Fit& fit, const Observations& data) {
     totals.push_back(total_of(row));
   }
   const double scale = 1 / median_of(totals);
+  const double ridge = (fit.bandwidth_gbs ? cpu_prior_weight : prior_weight) / scale / scale;
   Vector moves(term::count);
   const auto error_of = [&](std::size_t i) {
     double sum = 0;
@@ -96,7 +99,7 @@ double fit_coefficients(Fit& fit, const Observations& data) {
     return scale * sum - 1;
   };
   for (int round = 0; round < reweightings; ++round) {
-    LeastSquares problem(term::count, prior_weight / scale / scale);
+    LeastSquares problem(term::count, ridge);
     for (std::size_t i = 0; i < data.size(); ++i) {
       // A far too fast sample would outweigh all others, as its row is divided by its time.
       const double error = error_of(i);

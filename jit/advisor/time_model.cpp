@@ -93,8 +93,8 @@ bool is_sound(const Fit& fit) {
 // doubles a row's operations, dp4a does the work of four, and further rows use 8-bit or matrix instructions.
 Fit untrained_fit(DeviceKind kind) {
   if (kind == DeviceKind::gpu) return {{1, 1, 4, 1, 2, 6, 0.5, 1}};
-  // A CPU unpacks while it waits for memory, and each launch starts with cold prefetchers.
-  return {{1, 1, 5, 1, 0.25, 1, 0.5, 2}};
+  // A CPU unpacks while it waits for memory, and most of a launch's cost is for its threads to meet.
+  return {{1, 1, 1, 4, 0.25, 1, 0.5, 2}};
 }
 
 std::optional<Step> step_of(const RunConfig& config, const Hardware& hardware, const Fit& fit) {
@@ -110,7 +110,7 @@ std::optional<Step> step_of(const RunConfig& config, const Hardware& hardware, c
             .units = is_gpu ? hardware.units.value_or(0) : 0.0,
             .knows_flops = tflops > 0 || !is_gpu,
             .graphs = is_gpu && config.cuda_graphs,
-            .ungraphed = is_gpu && !config.cuda_graphs,
+            .ungraphed = is_gpu ? !config.cuda_graphs : hardware.units != 1,
             .lacks_dp4a = is_gpu && hardware.arch > 0 && hardware.arch < 61,
             .prefill = config.is_prefill,
             .packed = layout != config.problem.end() && layout->value != Value("gguf"),

@@ -19,7 +19,7 @@ enum : std::size_t {
   weights,    // their bytes over the bandwidth
   kv_cache,   // the same
   launches,   // a microsecond each
-  ungraphed,  // the same again, on a GPU without a CUDA graph
+  ungraphed,  // the same again, on a GPU without a CUDA graph or a CPU with several threads
   unpacking,  // two operations for each weight, over the F32 peak
   no_dp4a,    // the same again, on a GPU before compute capability 6.1
   more_rows,  // the same for each row after the first

@@ -101,6 +101,20 @@ TEST(Training, KeepsEachCpuApartAndCorrectsWhatPhysicsLacks) {
   EXPECT_EQ(speed(advisor, llama_on("T4")), speed(Advisor::pretrained(), llama_on("T4")));
 }
 
+// Larger models tell little of a launch's cost, which a small one then depends on.
+TEST(Training, OnOneThreadCarriesOverToAFarSmallerModel) {
+  const auto sample = [](double billions, double noise) {
+    return advisor::Run{{.model_params_b = billions, .num_layers = 28},
+                        {.bandwidth_gbs = 20, .units = 1, .kind = DeviceKind::cpu},
+                        noise * 18 / billions};
+  };
+  Runs samples;
+  for (int i = 0; i < 12; ++i) samples.push_back(sample(0.5 + 0.1 * i, i % 2 == 0 ? 0.95 : 1.05));
+  Advisor advisor;
+  advisor.train(samples);
+  EXPECT_NEAR(speed(advisor, sample(0.135, 1)) / *sample(0.135, 1).tokens_per_s, 1, 0.1);
+}
+
 TEST(Files, KeepAnAdvisorAndReportDamage) {
   const test::TempFolder folder;
   const std::string cache = folder / "new/cache";
