@@ -44,10 +44,15 @@ std::vector<float> logits_of(const char* file, const Setting& setting) {
   const int vocabulary = llama_vocab_n_tokens(llama_model_get_vocab(model.get()));
   std::minstd_rand engine;
   std::vector<float> all;
+  llama_pos next = 0;
   for (const int count : {21, 1, 3, 1}) {
-    std::vector<llama_token> tokens(count);
-    for (llama_token& token : tokens) token = static_cast<llama_token>(engine() % vocabulary);
-    if (llama_decode(context.get(), llama_batch_get_one(tokens.data(), count)) != 0) return {};
+    const llama_batch_ext_ptr batch(llama_batch_ext_init(context.get()));
+    for (int i = 0; i < count; ++i, ++next) {
+      llama_batch_ext_add_token(batch.get(), 0, static_cast<llama_token>(engine() % vocabulary));
+      llama_batch_ext_set_pos(batch.get(), i, &next);
+    }
+    llama_batch_ext_set_output_logits(batch.get(), count - 1, true);
+    if (llama_process(context.get(), LLAMA_PROCESS_TYPE_DECODE, batch.get()) != 0) return {};
     const float* logits = llama_get_logits_ith(context.get(), -1);
     if (logits == nullptr) return {};
     all.insert(all.end(), logits, logits + vocabulary);
