@@ -38,7 +38,8 @@ add_executable(kiln_ggml_identity write_identity.cpp)
 target_link_libraries(kiln_ggml_identity PRIVATE kiln_ggml_host)
 add_custom_command(OUTPUT built_for.cpp COMMAND kiln_ggml_identity built_for.cpp DEPENDS kiln_ggml_identity ${libraries} VERBATIM)
 
-add_library(kiln_ggml_objects OBJECT attention.cpp backend.cpp buffer.cpp kernels.cpp products.cpp report.cpp takeover.cpp)
+add_library(kiln_ggml_objects OBJECT attention.cpp backend.cpp buffer.cpp kernels.cpp lookup.cpp products.cpp report.cpp
+                                     takeover.cpp)
 target_link_libraries(kiln_ggml_objects PUBLIC kiln_ggml_host kiln::kiln ${CMAKE_DL_LIBS})
 set_target_properties(kiln_ggml_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 # Like a native llama.cpp, the back end then suits only this kind of processor.

@@ -8,6 +8,7 @@
 
 #include "bindings/ggml/attention.hpp"
 #include "bindings/ggml/buffer.hpp"
+#include "bindings/ggml/lookup.hpp"
 #include "bindings/ggml/products.hpp"
 #include "bindings/ggml/report.hpp"
 #include "bindings/ggml/takeover.hpp"
@@ -43,10 +44,13 @@ bool computes_nothing(const ggml_tensor& node) {
          node.op == GGML_OP_PERMUTE || node.op == GGML_OP_TRANSPOSE;
 }
 
-// ggml is quicker with a stack of small matrices, such as one for each head.
+// ggml is quicker with a stack of small matrices, such as one for each head. Of the tables, only the tokens'
+// may also be a model's output matrix; the others can stay in the file.
 bool takes_weight(const ggml_tensor& node, const ggml_tensor& weight) {
-  const bool taken = &weight == node.src[0] && is_product(node) &&
-                     (node.op == GGML_OP_MUL_MAT_ID || weight.ne[2] * weight.ne[3] == 1);
+  const bool multiplies =
+      is_product(node) && (node.op == GGML_OP_MUL_MAT_ID || weight.ne[2] * weight.ne[3] == 1);
+  const bool embeds = is_lookup(node) && std::string_view(weight.name) == "token_embd.weight";
+  const bool taken = &weight == node.src[0] && (multiplies || embeds);
   note_offer(weight, taken);
   return taken;
 }
@@ -61,7 +65,7 @@ bool supports(ggml_backend_dev_t /*device*/, const ggml_tensor* node) {
     // This is how a loader asks where a weight should go.
     if (buffer->size == 0 && source->op == GGML_OP_NONE) return takes_weight(*node, *source);
   }
-  return is_product(*node) || is_attention(*node);
+  return is_product(*node) || is_lookup(*node) || is_attention(*node);
 }
 
 ggml_backend_device_i device_functions() {

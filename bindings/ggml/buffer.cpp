@@ -2,7 +2,6 @@
 
 #include <ggml-backend-impl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -46,25 +45,32 @@ std::size_t matrix_bytes(const ggml_tensor& tensor) {
   return row_bytes(tensor) * static_cast<std::size_t>(round_up(tensor.ne[1], rows16::rows));
 }
 
-// Whether the bytes are a file's, mapped so that the process cannot have changed them.
-bool are_in_a_file(const void* data, std::size_t bytes) {
+// The addresses of a file, mapped so that the process cannot have changed it.
+struct MappedFile {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+
+  // The pages stay in the kernel's cache while there is room, and come back if they are read again. Reading
+  // one also maps its neighbours, so those go too.
+  void let_go_of(const std::byte* data, std::size_t bytes) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(data);
+    const std::uintptr_t first = std::max(begin, address / huge_page * huge_page);
+    const std::uintptr_t last = std::min(end, (address + bytes) / huge_page * huge_page + huge_page);
+    madvise(const_cast<std::byte*>(data) - (address - first), last - first, MADV_DONTNEED);
+  }
+};
+
+std::optional<MappedFile> file_with(const void* data, std::size_t bytes) {
   const auto first = reinterpret_cast<std::uintptr_t>(data);
   std::ifstream maps("/proc/self/maps");
   for (std::string line; std::getline(maps, line);) {
     std::size_t length = 0;
     const std::uintptr_t begin = std::stoull(line, &length, 16);
     const std::uintptr_t end = std::stoull(line.substr(length + 1), nullptr, 16);
-    if (first >= begin && first < end)
-      return first + bytes <= end && line.substr(line.find(' '), 6) == " r--s ";
+    if (first >= begin && first + bytes <= end && line.substr(line.find(' '), 6) == " r--s ")
+      return MappedFile{begin, end};
   }
-  return false;
-}
-
-// The pages stay in the kernel's cache while there is room, and come back if they are read again.
-void let_go_of(const std::byte* data, std::size_t bytes) {
-  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-  const auto first = reinterpret_cast<std::uintptr_t>(data);
-  madvise(reinterpret_cast<void*>(first / page * page), bytes + first % page, MADV_DONTNEED);
+  return std::nullopt;
 }
 
 // A few megabytes at a time, so that a mapped model is never resident twice.
@@ -72,14 +78,15 @@ void pack_tensor(ggml_tensor& owner, const std::byte* from) {
   const Format& format = *format_of(owner);
   const std::size_t row = row_bytes(owner);
   const std::int64_t step = round_up(static_cast<std::int64_t>(huge_page / row) + 1, rows16::rows);
-  const bool mapped =
-      owner.buffer->usage == GGML_BACKEND_BUFFER_USAGE_WEIGHTS && are_in_a_file(from, ggml_nbytes(&owner));
+  const std::optional<MappedFile> file = owner.buffer->usage == GGML_BACKEND_BUFFER_USAGE_WEIGHTS
+                                             ? file_with(from, ggml_nbytes(&owner))
+                                             : std::nullopt;
   for (std::int64_t matrix = 0; matrix < owner.ne[2] * owner.ne[3]; ++matrix) {
     std::byte* to = static_cast<std::byte*>(owner.data) + matrix * matrix_bytes(owner);
     for (std::int64_t first = 0; first < owner.ne[1]; first += step) {
       const std::int64_t rows = std::min(step, owner.ne[1] - first);
       pack(format, layout, rows, owner.ne[0], from, to + first * row);
-      if (mapped) let_go_of(from, rows * row);
+      if (file) file->let_go_of(from, rows * row);
       from += rows * row;
     }
   }

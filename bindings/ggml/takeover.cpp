@@ -12,6 +12,7 @@
 #include "bindings/ggml/attention.hpp"
 #include "bindings/ggml/buffer.hpp"
 #include "bindings/ggml/identity.hpp"
+#include "bindings/ggml/lookup.hpp"
 #include "bindings/ggml/products.hpp"
 #include "bindings/ggml/report.hpp"
 #include "kernel_templates/common/parts.hpp"
@@ -105,11 +106,13 @@ struct Takeover final : ::ggml::cpu::extra_buffer_type {
     if (node->op == GGML_OP_FLASH_ATTN_EXT && is_attention(*node)) return &attention;
     if (!reads_packed(*node)) return nullptr;
     if (is_product(*node) && is_packed(*node->src[0])) return &product;
+    if (is_lookup(*node) && is_packed(*node->src[0])) return &lookup;
     return &other;
   }
 
   Step<product_workspace, multiply> product;
   Step<attention_workspace, attend> attention;
+  Step<no_workspace, look_up> lookup;
   Step<no_workspace, compute_on_copies> other;
 };
 

@@ -84,12 +84,18 @@ TEST_F(GgmlBackend, OtherUsesOfPackedWeightsStayRight) {
   };
   EXPECT_THAT(compare(from_row(16)), FieldsAre(Lt(product_nmse), 1, 0));
   EXPECT_THAT(compare(from_row(7)), FieldsAre(0, 0, 0));
+}
+
+TEST_F(GgmlBackend, LooksUpPackedRowsWithNoSecondCopy) {
   const auto look_up = [](Rig& rig) {
-    ggml_tensor* ids = rig.input<std::int32_t>(GGML_TYPE_I32, {4, 1, 1, 1},
-                                               [](int64_t i) { return static_cast<int>(6 * i); });
-    return ggml_get_rows(rig.context(), rig.weight(GGML_TYPE_Q6_K, {256, 19, 1, 1}), ids);
+    ggml_tensor* ids = rig.input<std::int32_t>(GGML_TYPE_I32, {4, 2, 1, 1},
+                                               [](int64_t i) { return static_cast<int>(6 * i % 19); });
+    return ggml_get_rows(rig.context(), rig.weight(GGML_TYPE_Q6_K, {256, 19, 2, 1}), ids);
   };
-  EXPECT_THAT(compare(look_up), FieldsAre(0, 0, 0));
+  testing::internal::CaptureStderr();
+  const Comparison found = compare(look_up);
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  EXPECT_THAT(found, FieldsAre(0, 0, 0));
 }
 
 TEST_F(GgmlBackend, PackedWeightsAreReadAndWrittenAsGgmlLaysThemOut) {
@@ -204,6 +210,7 @@ bool is_taken(const char* name, ggml_type type, Rig::Sizes sizes, bool as_embedd
 TEST_F(GgmlBackend, TakesQuantizedMatricesAndSaysWhatShareThatIs) {
   EXPECT_FALSE(is_taken("tied", GGML_TYPE_Q4_K, {4096, 4096, 1, 1}, true));
   EXPECT_TRUE(is_taken("tied", GGML_TYPE_Q4_K, {4096, 4096, 1, 1}));
+  EXPECT_TRUE(is_taken("token_embd.weight", GGML_TYPE_Q8_0, {32, 2, 1, 1}, true));
   EXPECT_FALSE(is_taken("dense", GGML_TYPE_F16, {1024, 1024, 1, 1}));
   EXPECT_FALSE(is_taken("unknown", GGML_TYPE_IQ2_XXS, {256, 1, 1, 1}));
   EXPECT_FALSE(is_taken("for each head", GGML_TYPE_Q8_0, {32, 2, 2, 1}));
