@@ -52,7 +52,9 @@ bool takes_weight(const ggml_tensor& node, const ggml_tensor& weight) {
   const bool embeds = is_lookup(node) && std::string_view(weight.name) == "token_embd.weight";
   const bool taken = &weight == node.src[0] && (multiplies || embeds);
   note_offer(weight, taken);
-  return taken;
+  // Norms and biases are only stored. Read from a mapped file, they would bring the matrices around them back
+  // into memory.
+  return taken || (weight.type == GGML_TYPE_F32 && ggml_nrows(&weight) == 1);
 }
 
 bool supports(ggml_backend_dev_t /*device*/, const ggml_tensor* node) {

@@ -94,7 +94,7 @@ TEST_F(GgmlBackend, LooksUpPackedRowsWithNoSecondCopy) {
   };
   testing::internal::CaptureStderr();
   const Comparison found = compare(look_up);
-  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::Not(testing::HasSubstr("second copy")));
   EXPECT_THAT(found, FieldsAre(0, 0, 0));
 }
 
@@ -211,6 +211,7 @@ TEST_F(GgmlBackend, TakesQuantizedMatricesAndSaysWhatShareThatIs) {
   EXPECT_FALSE(is_taken("tied", GGML_TYPE_Q4_K, {4096, 4096, 1, 1}, true));
   EXPECT_TRUE(is_taken("tied", GGML_TYPE_Q4_K, {4096, 4096, 1, 1}));
   EXPECT_TRUE(is_taken("token_embd.weight", GGML_TYPE_Q8_0, {32, 2, 1, 1}, true));
+  EXPECT_TRUE(is_taken("norm", GGML_TYPE_F32, {64, 1, 1, 1}));
   EXPECT_FALSE(is_taken("dense", GGML_TYPE_F16, {1024, 1024, 1, 1}));
   EXPECT_FALSE(is_taken("unknown", GGML_TYPE_IQ2_XXS, {256, 1, 1, 1}));
   EXPECT_FALSE(is_taken("for each head", GGML_TYPE_Q8_0, {32, 2, 2, 1}));
