@@ -112,7 +112,12 @@ std::string plain_name(std::string_view name) {
 
 std::string quoted_text(std::string_view text) {
   constexpr std::size_t longest = 60;
-  return fmt::format("'{}{}'", text.substr(0, longest), text.size() > longest ? "..." : "");
+  std::string shown;
+  for (const char c : text.substr(0, longest)) {
+    // The first would end an exception's message.
+    shown += c == '\0' ? "\\0" : c == '\n' ? "\\n" : std::string(1, c);
+  }
+  return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
 }
 
 }  // namespace kiln::detail

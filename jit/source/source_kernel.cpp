@@ -171,8 +171,7 @@ SourceResult tune(Tuner& tuner, const SourceKernel& kernel) {
                       variants->configuration_of(winner.record.params).value_or(Configuration()),
                       {},
                       has_expected_values(kernel)};
-  if (task.has_reference && !result.has_reference)
-    result.notes.emplace_back("it has no output: nothing was compared");
+  if (task.has_reference && !result.has_reference) result.notes.emplace_back("no output was compared");
   for (const detail::TrialRecord& trial : winner.record.trials) {
     if (auto configuration = variants->configuration_of(trial.params)) {
       result.all_trials.push_back({std::move(*configuration), trial.time_us,

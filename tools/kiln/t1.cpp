@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "kiln/names.hpp"
 #include "kiln/t1.hpp"
 #include "tools/kiln/console.hpp"
 #include "tools/kiln/json.hpp"
@@ -29,8 +30,24 @@ auto naming_the_file(const Arguments& arguments, const Work& work) {
   }
 }
 
+bool is_about_comparing(const Field& setting) { return same_name(setting.name, "compare"); }
+
+bool compares(const Arguments& arguments) {
+  if (arguments.settings.empty()) return true;
+  const std::string value = to_string(arguments.settings.back().value);
+  if (value != "0" && value != "1") refuse("--set compare takes true or false");
+  return value == "1";
+}
+
 T1Problem problem_of(const Arguments& arguments) {
-  return read_t1(arguments.operands[0], arguments.options.seed);
+  T1Problem problem = read_t1(arguments.operands[0], arguments.options.seed);
+  if (compares(arguments)) return problem;
+  for (Argument& argument : problem.kernel.arguments) {
+    if (argument.use != Use::out && argument.use != Use::in_out) continue;
+    argument.use = Use::scratch;
+    argument.expected.clear();
+  }
+  return problem;
 }
 
 Tuner tuner_for(const SourceKernel& kernel, Options options) {
@@ -78,7 +95,8 @@ std::string trials_text(const SourceKernel& kernel, const SourceResult& result) 
   return text + (shown > most_rows ? "  (--json has them all)\n" : "");
 }
 
-std::string tuned_text(const Tuner& tuner, const SourceKernel& kernel, const SourceResult& result) {
+std::string tuned_text(const Tuner& tuner, const SourceKernel& kernel, const SourceResult& result,
+                       bool compared) {
   std::string text = fmt::format("{} on {} ({})\n\n{}", printable(kernel.name), tuner.device().id,
                                  printable(tuner.device().name),
                                  result.all_trials.empty() ? "" : trials_text(kernel, result));
@@ -88,6 +106,9 @@ std::string tuned_text(const Tuner& tuner, const SourceKernel& kernel, const Sou
     text += fmt::format(", a gain of {:.2f}x over the default", *result.default_us / *result.time_us);
   text += ".\n";
   for (const std::string& remark : result.notes) text += fmt::format("Note: {}.\n", printable(remark));
+  if (!result.has_reference && compared &&
+      std::ranges::count(result.all_trials, "correctness", &SourceTrial::outcome) != 0)
+    text += "If parameters are meant to change the results, tune with --set compare=false.\n";
   return text + fmt::format("Compiled {}.\n", count_text(tuner.compiled(), "variant"));
 }
 
@@ -97,7 +118,8 @@ bool names_t1(const Arguments& arguments) {
   if (arguments.operands.size() != 1 || !looks_like_t1(arguments.operands[0])) return false;
   if (arguments.model || arguments.op || arguments.quant || !arguments.shape.empty() ||
       !arguments.batches.empty() || arguments.tensor_parallel || arguments.context || arguments.kv_type ||
-      !arguments.settings.empty() || !arguments.kernels.empty() || arguments.options.deterministic) {
+      !std::ranges::all_of(arguments.settings, is_about_comparing) || !arguments.kernels.empty() ||
+      arguments.options.deterministic) {
     read_t1_space(arguments.operands[0]);
     refuse(
         arguments.operands[0] +
@@ -146,7 +168,7 @@ int tune_t1(const Arguments& arguments) {
   Tuner tuner = tuner_for(problem.kernel, options);
   const SourceResult result = naming_the_file(arguments, [&] { return tune(tuner, problem.kernel); });
   print(arguments.json ? source_tune_json(tuner.device(), tuner.compiled(), problem.kernel, result)
-                       : tuned_text(tuner, problem.kernel, result));
+                       : tuned_text(tuner, problem.kernel, result, compares(arguments)));
   return 0;
 }
 
@@ -161,6 +183,7 @@ int verify_t1(const Arguments& arguments) {
   print(arguments.json ? verify_json(tuner.device(), verified, {})
                        : fmt::format("Checked {} on {}; {} failed.\n", count_text(found.checked, "variant"),
                                      tuner.device().id, found.failures.size()));
+  if (!compares(arguments)) note("no output was compared");
   if (!task.has_reference) note("there is no reference: variants were compared with the default one");
   for (const Failure& failure : found.failures)
     note(fmt::format("{} failed: {}", to_string(failure.params), failure.why));

@@ -94,6 +94,7 @@ TEST(T1, NamesTheFileAndWhatIsWrong) {
       {parameter + "Values", "4", "parameter 'tile': it has an integer where a list"},
       {parameter + "Values", "[]", "parameter 'tile': it has no values"},
       {parameter + "Name", "a b", "parameter 'a b': its name must be an identifier"},
+      {parameter + "Name", std::string("a\0\n", 3), R"(parameter 'a\0\n': its name must be)"},
       {"/ConfigurationSpace/Conditions/0/Expression", "til > 1",
        "the expression 'til > 1': unknown name 'til'"},
       {"/KernelSpecification/Language", "Vulkan", "its Language is 'Vulkan'"},
@@ -124,6 +125,11 @@ TEST(T1, TheCommandCountsAndChecksWithNoGpu) {
   EXPECT_EQ(result["all_trials"][1]["outcome"], "correctness");
   EXPECT_EQ(result["has_reference"], false);
   EXPECT_TRUE(result["time_us"].is_null());
+
+  const Json unchecked =
+      t1.succeed("tune", {"--device", "emulator", "--trials", "2", "--set", "compare=false"})["results"][0];
+  EXPECT_EQ(unchecked["all_trials"][1]["outcome"], "correct");
+  EXPECT_EQ(unchecked["notes"].back(), "no output was compared");
 }
 
 using T1OnCuda = WithNvrtc;
