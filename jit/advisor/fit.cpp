@@ -1,6 +1,7 @@
 // Fits the time model by robust least squares on relative errors, and cross-validates the whole procedure.
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "jit/advisor/time_model.hpp"
 
@@ -11,9 +12,12 @@ using Vector = std::vector<double>;
 
 constexpr double outlier_from = 0.05;   // Huber's threshold: a larger error counts in proportion, not squared
 constexpr double prior_weight = 0.005;  // of doubling a coefficient, beside a sample's error of 100%
+// One CPU's samples are noisy, and their terms rise together, so the noise would choose the proportions.
+constexpr double cpu_prior_weight = 0.05;
 constexpr double correction_weight = 0.3;
 constexpr double least_coefficient = 0.02;  // of the prior's
 constexpr int reweightings = 6;
+constexpr std::size_t least_folds = 3;  // for an error to count as measured
 constexpr std::size_t most_folds = 32;
 constexpr std::size_t most_to_choose_limit = 512;  // samples
 
@@ -87,6 +91,7 @@ double fit_coefficients(Fit& fit, const Observations& data) {
     totals.push_back(total_of(row));
   }
   const double scale = 1 / median_of(totals);
+  const double ridge = (fit.bandwidth_gbs ? cpu_prior_weight : prior_weight) / scale / scale;
   Vector moves(term::count);
   const auto error_of = [&](std::size_t i) {
     double sum = 0;
@@ -94,7 +99,7 @@ double fit_coefficients(Fit& fit, const Observations& data) {
     return scale * sum - 1;
   };
   for (int round = 0; round < reweightings; ++round) {
-    LeastSquares problem(term::count, prior_weight / scale / scale);
+    LeastSquares problem(term::count, ridge);
     for (std::size_t i = 0; i < data.size(); ++i) {
       // A far too fast sample would outweigh all others, as its row is divided by its time.
       const double error = error_of(i);
@@ -157,7 +162,8 @@ Fit with_correction(Fit fit, const Observations& data) {
   return fit;
 }
 
-// Whole devices are left out if there are enough, else whole models, else single samples.
+// Whole devices are left out if there are enough, else whole models, else all the measurements of one run.
+// Those are never parted, as each would give the others away.
 std::vector<std::size_t> folds_of(std::span<const Run> samples) {
   std::vector<std::size_t> folds(samples.size());
   const auto split = [&](std::size_t enough, auto key_of) {
@@ -169,7 +175,12 @@ std::vector<std::size_t> folds_of(std::span<const Run> samples) {
   };
   if (!split(5, [](const Run& run) { return run.hardware.fingerprint(); }) &&
       !split(3, [](const Run& run) { return run.config.model_params_b; })) {
-    split(1, [](const Run& run) { return &run; });
+    split(1, [](const Run& run) {
+      const RunConfig& config = run.config;
+      return std::tuple(run.hardware.fingerprint(), config.model_params_b, config.quant_type,
+                        config.bytes_per_weight, config.batch_size, config.seq_len, config.cuda_graphs,
+                        config.is_prefill, config.op, kiln::to_string(config.problem));
+    });
   }
   return folds;
 }
@@ -217,7 +228,7 @@ Fit fit_samples(std::span<const Run> samples, const Fit& prior) {
 
   const Observations all = without(most_folds);
   Fit plain = fit_physics(start, all);
-  if (data.size() < 2) return plain;
+  if (std::ranges::max(folds) + 1 < least_folds) return plain;
   Fit corrected = with_correction(plain, all);
   Vector plain_errors;
   Vector corrected_errors;

@@ -6,6 +6,7 @@
 #include "examples/own_kernel/axpy.hpp"
 #include "kiln/dispatch.hpp"
 #include "kiln/operations/matmul.hpp"
+#include "kiln/quants.hpp"
 #include "kiln/tuner.hpp"
 #include "tests/jit/cuda/need_nvrtc.hpp"
 #include "tests/kernels/gpu/tasks.hpp"
@@ -162,7 +163,7 @@ TEST_F(Own, AKernelThatIgnoresTheReferenceOrTheExtentFails) {
   const auto failure_with = [&](const std::string& right, const std::string& wrong) {
     write_file(folder / "axpy_code.hpp", std::string(code).replace(code.find(right), right.size(), wrong));
     return Tuner(options_for("emulator"))
-        .verify(make_task<Axpy>({.m = {1, 4}, .n = 70}), 1)
+        .verify(make_task<Axpy>({.m = {3, 4}, .n = 70}), 1)
         .failures.at(0)
         .why;
   };
@@ -187,7 +188,7 @@ TEST_F(Own, WithNoReferenceTheDefaultVariantGivesTheAnswersAndTheResultSaysSo) {
   const Task task = mine::filter_task<mine::Unreferenced>({2, 5});
   const Result result = tuner.prepare(task).results().front();
   EXPECT_EQ(to_string(result.params), "error=0");
-  EXPECT_THAT(result.notes, testing::Contains(HasSubstr("default variant")));
+  EXPECT_THAT(result.notes, testing::Contains(HasSubstr("compared with the default one")));
   EXPECT_EQ(tuner.verify(task, 3).failures.size(), 2U);
 }
 
@@ -239,6 +240,21 @@ struct FirstThreadOnly final : Executor {
 
 template <int Chunk, i64 N>
 using Chunked = Variant<OnCpu, F32, CpuTuning{Chunk}, Fixed<AxpyProblem{.n = N}>>;
+
+TEST(TestData, OneValueInBracesIsNoCount) {
+  struct Args {
+    int *a, *b, *c;
+    const void* raw;
+  };
+  TestData<Args> data;
+  data.in<&Args::a>({42});
+  data.out<&Args::b>({42});
+  data.in_out<&Args::c>({42});
+  data.in<&Args::raw>(std::vector{42});
+  for (const detail::TestArray& array : data.take_arrays())
+    EXPECT_EQ(std::max(array.argument.data, array.argument.expected), bytes_of_object(42))
+        << array.argument.name;
+}
 
 TEST(Dispatch, ChoosesByShapeAndExtent) {
   using Picks =

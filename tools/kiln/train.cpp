@@ -1,6 +1,7 @@
 // kiln train
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <map>
 
 #include "tools/kiln/advice.hpp"
@@ -13,11 +14,14 @@
 namespace kiln::cli {
 namespace {
 
+constexpr double poor_calibration = 0.3;  // as a MAPE
+
 // Returns how many rows were no samples.
 std::size_t train_on_files(advisor::Advisor& advisor, const Arguments& arguments) {
   const advisor::Hardware unknown_gpu = described_gpu(arguments).value_or(advisor::Hardware());
   std::vector<advisor::Run> samples;
-  if (arguments.operands.empty()) samples = advisor::Collector::load(cache_or_none(arguments)).samples();
+  if (arguments.operands.empty())
+    samples = advisor::Collector::load(cache_or_none(arguments), note).samples();
   std::size_t skipped = 0;
   std::string sources;
   for (const std::string& file : arguments.operands) {
@@ -25,8 +29,10 @@ std::size_t train_on_files(advisor::Advisor& advisor, const Arguments& arguments
     samples.insert(samples.end(), read.samples.begin(), read.samples.end());
     std::map<std::string, std::size_t> by_reason;
     for (const std::string& why : read.skipped) ++by_reason[why];
+    std::error_code ignored;
+    const char* unit = std::filesystem::is_directory(file, ignored) ? "file" : "row";
     for (const auto& [why, count] : by_reason)
-      note(fmt::format("{}: skipped {}: {}", file, count_text(count, "row"), why));
+      note(fmt::format("{}: skipped {}: {}", file, count_text(count, unit), why));
     skipped += read.skipped.size();
     sources += (sources.empty() ? "" : ", ") + file;
   }
@@ -54,6 +60,8 @@ int train_command(const Arguments& arguments) {
   if (arguments.calibrate) {
     Tuner tuner = open_timing_tuner(arguments);
     advisor.calibrate(tuner);
+    if (advisor.mape() > poor_calibration)
+      note("these times fit the model poorly; if the device was busy, calibrate again when it is idle");
   } else {
     skipped = train_on_files(advisor, arguments);
   }
