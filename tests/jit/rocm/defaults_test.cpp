@@ -128,6 +128,8 @@ TEST_F(AmdDefaults, ASampleHasNoSpills) {
   expect_no_spills(typical("attention", "q8_0", "multi_warp"), "gfx942");
   expect_no_spills(typical("prefill_attention", "f16", "flash"), "gfx90a");
   expect_no_spills(typical("softmax", "f32", "vectorized"), "gfx1100");
+  expect_no_spills(typical("rmsnorm", "f32", "batched"), "gfx942");
+  expect_no_spills(typical("layernorm", "f32", "vectorized", {{"n", 40'000}}), "gfx90a");
 }
 
 // One of each way in which a kernel's code or plan depends on the size.

@@ -82,7 +82,9 @@ struct GpuVectorizedRows : GpuBulk<Signature, gpu::RowsTuning> {
     const int width = Base::template width_for<Type>(site.problem.n);
     const i64 rounds = ceil_div(site.problem.n, i64{gpu::warp_size_at(site)} * width);
     const int warps = Base::enough(ceil_div(rounds * width, 16), 1, 16);
-    return {warps, width, Base::enough(ceil_div(rounds, warps), 1, least(16, 32 / width))};
+    // Each element may need a mask of lanes, and AMD's scalar registers hold few of 64.
+    const int most_held = 1024 / gpu::warp_size_at(site);
+    return {warps, width, Base::enough(ceil_div(rounds, warps), 1, least(16, most_held / width))};
   }
 
   template <class Type>

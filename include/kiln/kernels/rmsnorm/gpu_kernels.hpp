@@ -47,6 +47,10 @@ struct GpuNorm : KernelPolicy<RmsNormSignature, Tuning, DeviceKind::gpu> {
     return is_smallest || places < 2 * site.problem.n;
   }
 
+  // Elements for a default's thread. Each may need a mask of lanes, and AMD's scalar registers hold few
+  // of 64.
+  static constexpr int most_held(const Site& site) { return 1024 / gpu::warp_size_at(site); }
+
   // The least power of two, from `low` to `high`, that reaches `wanted`.
   static constexpr int enough(i64 wanted, int low, int high) {
     while (low < high && low < wanted) low *= 2;
@@ -98,7 +102,7 @@ struct VectorizedNorm : detail::GpuNorm<VectorizedNormTuning> {
     const int width = site.problem.x_type != Element::f32 && site.problem.n % 8 == 0 ? 8 : 4;
     const i64 passes = ceil_div(site.problem.n, i64{warp_size_at(site)} * width);
     const int warps = enough(ceil_div(passes, 2), 1, 16);
-    return {warps, width, enough(ceil_div(passes, warps), 1, 32 / width)};
+    return {warps, width, enough(ceil_div(passes, warps), 1, most_held(site) / width)};
   }
 };
 
@@ -123,7 +127,7 @@ struct BatchedNorm : detail::GpuNorm<BatchedNormTuning> {
     const i64 pieces = ceil_div(site.problem.n, 4);
     const int lanes = enough(pieces, 4, 32);
     return {enough(ceil_div(site.extent * lanes, warp_size_at(site)), 1, 4), lanes,
-            enough(ceil_div(pieces, lanes), 1, 8)};
+            enough(ceil_div(pieces, lanes), 1, most_held(site) / 4)};
   }
 };
 
