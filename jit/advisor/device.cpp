@@ -57,6 +57,12 @@ void Advisor::calibrate(Tuner& tuner) {
   }
   const Fit fit = fit_samples(samples, untrained_fit(hardware.kind));
   if (!is_sound(fit)) throw Error(ErrorKind::failed, "no time model fits this device's kernels");
+  // An error over 100% leaves no confidence at all.
+  const auto held = knowledge_->fits.find(hardware.fingerprint());
+  if (fit.mape > 1 && held != knowledge_->fits.end() && held->second.mape && held->second.mape < 1) {
+    throw Error(ErrorKind::failed,
+                "these times fit no model, so the advisor keeps its fit; calibrate when the device is idle");
+  }
   Knowledge next{.version = std::string(base_version) + "-calibrated",
                  .mape = fit.mape,
                  .samples = std::ssize(samples),
