@@ -79,6 +79,14 @@ TEST_F(Report, ShowsAnotherMachinesRecords) {
     EXPECT_THAT(html, Not(HasSubstr(outside)));
 }
 
+TEST_F(Report, ASoftmaxGetsNoAdviceAboutWeights) {
+  detail::Record record = gpu_record();
+  EXPECT_THAT(page_of({record}), HasSubstr("Experiments"));
+  record.key.op = "softmax";
+  record.key.shape = {{"n", 1000}};
+  EXPECT_THAT(page_of({record}), AllOf(HasSubstr("Bottleneck"), Not(HasSubstr("Experiments"))));
+}
+
 TEST_F(Report, NamesStayTextAndWildTimesAreLeftOut) {
   detail::Record record = gpu_record();
   record.key.op = record.key.quant = record.key.device = record.key.target = record.key.scope = hostile;
