@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-constexpr std::chrono::minutes time_limit{2};  // for one source
+constexpr std::chrono::minutes hiprtc_time_limit{2};  // for one source
 constexpr const char* no_header = "--hiprtc-no-builtin-header";
 
 Rtc bind_hiprtc(void* library) {
@@ -115,7 +115,7 @@ class HiprtcCompiler final : public Compiler {
     // user's may, and AMD has marked the option for removal.
     try {
       if (!directions.language)
-        return compile_with(rtc_, text, with(options, no_header), time_limit, directions);
+        return compile_with(rtc_, text, with(options, no_header), hiprtc_time_limit, directions);
     } catch (const Error& error) {
       const std::string_view why = error.what();
       if (why.find("error: ") == std::string_view::npos && why.find(no_header) == std::string_view::npos)
@@ -123,7 +123,7 @@ class HiprtcCompiler final : public Compiler {
     }
     Rtc with_headers = rtc_;
     with_headers.lacks_c_headers = true;
-    return compile_with(with_headers, text, options, time_limit, directions);
+    return compile_with(with_headers, text, options, hiprtc_time_limit, directions);
   }
 
  private:
