@@ -1,6 +1,6 @@
 """Runs clang-tidy on a build's translation units, and on the public and device headers.
 
-Most of clang-tidy's time goes into parsing library headers, so the files of one folder are linted as one translation
+Most of clang-tidy's time goes into parsing library headers, so the files of one folder are linted as one
 unit. Files that clash there, say by giving two private things one name, are split off and linted alone.
 """
 
@@ -67,7 +67,8 @@ def source_units(build: Path) -> list[Unit]:
     groups: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
     # A file that is built for several instruction sets is linted for the last.
     commands = json.loads((build / "compile_commands.json").read_text())
-    for file, entry in {file: entry for entry in commands for file in files_of(entry)}.items():
+    entries = {file: entry for entry in commands for file in files_of(entry)}
+    for file, entry in entries.items():
         if file.suffix == ".cpp" and file.is_relative_to(ROOT) and not file.is_relative_to(build):
             groups[file.parent, compiler_flags(entry["command"], entry["file"])].append(file)
     return [Unit(tuple(sorted(set(files))), flags) for (_, flags), files in groups.items()]

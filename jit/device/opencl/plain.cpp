@@ -96,7 +96,8 @@ class PlainModule final : public Module {
 }  // namespace
 
 Bytes plain_binary(const std::string& source, const Directions& directions) {
-  std::string text = std::string(heading) + "-cl-kernel-arg-info";
+  std::string text(heading);
+  text += "-cl-kernel-arg-info";
   for (const std::string& option : directions.options) {
     if (option.find_first_of("\n\r") != std::string::npos)
       throw Error(ErrorKind::invalid_input, "an option of OpenCL's compiler cannot hold a line break");
