@@ -24,12 +24,14 @@ ON_X86 = platform.machine() == "x86_64"
 # Device code is compiled at run time, so no build says how. The first pattern that matches gives its flags.
 HEADER_FLAGS: list[tuple[str, list[str] | None]] = [
     ("*cuda*.cuh", None),  # needs nvcc's built-in functions, and clang 19 cannot read CUDA 13's headers
-    ("port/emulated_mma.cuh", None),  # a part of mma.cuh, and linted with it
+    ("port/*", None),  # parts of port.cuh, mma.cuh and entry.cuh, and linted with them
     ("*neon*", ["--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod"]),
     ("*avx512*", ["-march=icelake-server"] if ON_X86 else None),
     ("*avx*", ["-march=x86-64-v3"] if ON_X86 else None),
     ("*", []),
 ]
+DEVICE_ONLY = ("-xhip", "--cuda-device-only", "-nogpulib", "-nogpuinc")
+OTHER_PORTS = ("--offload-arch=gfx1100", "--offload=spirv64")
 
 # Version 22 leaves library headers out of its checks, which makes it three times as fast.
 TIDY = shutil.which("clang-tidy-22") or "clang-tidy-19"
@@ -81,12 +83,16 @@ def header_units() -> list[Unit]:
         flags = next(flags for pattern, flags in HEADER_FLAGS if file.match(pattern))
         if file.suffix in (".hpp", ".cuh") and flags is not None:
             groups[(*common, *flags)].append(file)
+    ported = [ROOT / "kernel_templates/gpu" / name for name in ("mma.cuh", "entry.cuh")]
+    groups.update({(*common, *DEVICE_ONLY, target): ported for target in OTHER_PORTS})
     return [Unit(tuple(files), flags) for flags, files in groups.items()]
 
 
 def run_tidy(unit: Unit) -> str:
     """Returns the findings, or nothing if there are none."""
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
+        if "-xhip" in unit.flags:  # as the run-time compilers do
+            joined.write("#pragma clang force_cuda_host_device begin\n")
         joined.writelines(
             f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in unit.files
         )

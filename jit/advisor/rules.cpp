@@ -90,6 +90,21 @@ std::vector<Experiment> experiments_for(const Run& run, Bottleneck bottleneck) {
   return list;
 }
 
+// The rules speak of weights and KV caches, which other operations lack.
+bool is_about_decoding(const RunConfig& config) {
+  constexpr auto others = std::to_array<std::string_view>(
+      {"softmax", "layernorm", "elementwise", "reduction", "transpose", "convolution"});
+  return std::ranges::find(others, config.op) == others.end();
+}
+
+void leave_decoding_out(Recommendation& advice) {
+  std::erase_if(advice.experiments,
+                [](const Experiment& each) { return each.kind != Kind::enable_cuda_graphs; });
+  if (advice.diagnosis.bottleneck != Bottleneck::memory_bound) return;
+  advice.diagnosis.reason = "Moving its tensors takes most of the time.";
+  advice.diagnosis.action = "Use a narrower type, or fuse it with the operation before or after.";
+}
+
 }  // namespace
 
 KernelChoice kernel_by_rule(const RunConfig& config) {
@@ -111,6 +126,7 @@ Recommendation follow_rules(const Run& run, std::optional<double> arithmetic) {
   advice.alternatives.resize(2);
   advice.diagnosis = diagnose(run, arithmetic);
   advice.experiments = experiments_for(run, advice.diagnosis.bottleneck);
+  if (!is_about_decoding(run.config)) leave_decoding_out(advice);
   return advice;
 }
 

@@ -59,11 +59,13 @@ KILN_DEVICE T shuffle_xor(T value, int mask) {
 
 template <class T, class Tag = void>
 KILN_DEVICE T& static_shared() {
+  // NOLINTNEXTLINE(bugprone-dynamic-static-initializers): shared memory is not initialized
   static __attribute__((shared)) T storage;
   return storage;
 }
 
 KILN_DEVICE u8* dynamic_shared() {
+  // NOLINTNEXTLINE(bugprone-dynamic-static-initializers)
   extern __attribute__((shared)) Words<4> kiln_dynamic_shared[];
   return reinterpret_cast<u8*>(kiln_dynamic_shared);
 }

@@ -200,6 +200,17 @@ TEST(Throughput, FollowsRawInputsAndSaysWhenTheyLeaveTheData) {
   EXPECT_THAT(untrained.panel(), HasSubstr("untrained"));
 }
 
+TEST(Experiments, SayNothingOfWeightsToAnOperationThatHasNone) {
+  advisor::Run run = llama_on("RTX 4090");
+  run.config.batch_size = 3;
+  EXPECT_THAT(Advisor::pretrained().recommend(run).panel(), HasSubstr("weight"));
+  run.config.op = "softmax";
+  run.config.problem = {{"n", 1024}};
+  const Recommendation advice = Advisor::pretrained().recommend(run);
+  EXPECT_THAT(advice.experiments, testing::IsEmpty());
+  EXPECT_THAT(advice.panel(), testing::Not(HasSubstr("weight")));
+}
+
 TEST(Experiments, GainWhatTheChangedRunIsPredictedToGain) {
   const Advisor advisor = Advisor::pretrained();
   advisor::Run run = llama_on("RTX 4090");

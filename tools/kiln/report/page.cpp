@@ -66,13 +66,6 @@ std::string rate_text(double rate) {
   return rate < 1e6 ? fmt::format("{:.1f}", rate) : fmt::format("{:.2f} million", rate / 1e6);
 }
 
-// The advisor's reasons and experiments speak of weights and KV caches, which other operations lack.
-bool is_about_decoding(const Verdict& verdict) {
-  const std::string& op = verdict.advice.kernel.op;
-  return verdict.of_model || op.find("matmul") != std::string::npos || op == "qkv" || op == "swiglu" ||
-         op == "attention";
-}
-
 Html verdict_of(const Chapter& chapter) {
   if (!chapter.verdict) {
     return html(R"(<p class="note">{}</p>)",
@@ -91,16 +84,13 @@ Html verdict_of(const Chapter& chapter) {
   Html facts;
   if (advice.measured_tokens_per_s)
     facts += fact("Profiled", fmt::format("{:.1f} {}", *advice.measured_tokens_per_s, unit));
-  const bool advises = is_about_decoding(*chapter.verdict);
-  facts += html("<dt>Bottleneck</dt><dd><b>{}</b>, by {}. {}</dd>", to_string(advice.diagnosis.bottleneck),
-                to_string(advice.diagnosis.basis),
-                advises ? fmt::format("{} {}", advice.diagnosis.reason, advice.diagnosis.action) : "");
+  facts += html("<dt>Bottleneck</dt><dd><b>{}</b>, by {}. {} {}</dd>", to_string(advice.diagnosis.bottleneck),
+                to_string(advice.diagnosis.basis), advice.diagnosis.reason, advice.diagnosis.action);
   if (!advice.kernel.kernel.empty()) {
     facts += html("<dt>Kernel</dt><dd><b>{}</b> for {}, by {}</dd>", advice.kernel.kernel, advice.kernel.op,
                   to_string(advice.kernel_basis));
   }
   for (const advisor::Experiment& experiment : advice.experiments) {
-    if (!advises) break;
     std::string words = experiment.text();
     std::erase(words, '`');
     facts += html("<dt>{}</dt><dd>{} <small>{}</small></dd>",

@@ -10,6 +10,12 @@
 #include "kiln/kernels/matmul/dense.hpp"
 #include "kiln/kernels/matmul/tile.hpp"
 
+#if __has_attribute(noclone)
+#define KILN_OUTLINED __attribute__((noinline, noclone))
+#else
+#define KILN_OUTLINED __attribute__((noinline))
+#endif
+
 namespace kiln::detail {
 inline namespace KILN_ISA {
 namespace {
@@ -51,16 +57,14 @@ struct Outlined : cpu::Frame<Outlined<Inner>, Dynamic, 0> {
   }
 
  private:
-  __attribute__((noinline, noclone)) static void prepare_any(const MatMulCall& call, int thread, int threads,
-                                                             const void* from,
-                                                             cpu::Row (*row_of)(const void*, i64)) {
+  KILN_OUTLINED static void prepare_any(const MatMulCall& call, int thread, int threads, const void* from,
+                                        cpu::Row (*row_of)(const void*, i64)) {
     const MatMulProblem problem = call.problem;
     Inner::prepare(problem, call, thread, threads,
                    [&](i64 column) KILN_LAMBDA { return row_of(from, column); });
   }
 
-  __attribute__((noinline, noclone)) static void multiply_any(const MatMulCall& call, cpu::Patch patch,
-                                                              const i32* places) {
+  KILN_OUTLINED static void multiply_any(const MatMulCall& call, cpu::Patch patch, const i32* places) {
     const MatMulProblem problem = call.problem;
     Inner::multiply(problem, call, patch,
                     [&](i64 column) KILN_LAMBDA { return places != nullptr ? places[column] : column; });
