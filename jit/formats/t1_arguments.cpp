@@ -135,8 +135,9 @@ class Reader {
   }
 
   void reserve(double bytes) {
-    const auto limit = static_cast<double>(memory_bytes().value_or(std::uint64_t{48} << 30) / copies_of_data);
-    if ((reserved_ += bytes) > limit)
+    const auto limit = static_cast<double>(memory_bytes().value_or(std::uint64_t{48} << 30)) / copies_of_data;
+    reserved_ += bytes;
+    if (reserved_ > limit)
       refuse(fmt::format("the data passes the limit of {:.1f} GB, a sixth of this machine's memory",
                          limit / 1e9));
   }
@@ -203,8 +204,8 @@ class Reader {
     Arena arena;
     return filled(argument.type, argument.count, [&](std::size_t i) {
       const std::array index = {whole(static_cast<std::int64_t>(i))};
-      if ((steps_ += std::exchange(arena, {}).steps()) > most_generator_steps)
-        refuse("the generators take over the limit of 2^31 steps");
+      steps_ += std::exchange(arena, {}).steps();
+      if (steps_ > most_generator_steps) refuse("the generators take over the limit of 2^31 steps");
       try {
         return generator.value(index, arena);
       } catch (const Undefined& undefined) {

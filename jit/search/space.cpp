@@ -110,7 +110,7 @@ std::optional<Candidate> Space::default_of(std::size_t family) const {
   std::optional<Candidate> nearest;
   Candidate candidate{family, {}};
   const std::uint64_t scanned = std::min(size(family), longest_scan);
-  for (std::uint64_t number = 0; number < scanned && !(nearest && distance(*nearest) <= 1); ++number) {
+  for (std::uint64_t number = 0; number < scanned && (!nearest || distance(*nearest) > 1); ++number) {
     decode(families_[family], number, candidate.point);
     if ((!nearest || distance(candidate) < distance(*nearest)) && fits(candidate)) nearest = candidate;
   }

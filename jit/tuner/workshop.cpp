@@ -161,8 +161,8 @@ std::string Workshop::contract_hash(const Candidate& candidate, const std::strin
   DeviceLimits limits = target_.limits;
   try {
     limits = backend_.find_target(target).value_or(target_).limits;
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): nothing is prebuilt for a GPU that kiln does not know
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // Nothing is prebuilt for a GPU that kiln does not know.
   }
   limits.compute_units = 1;
   const Family& family = task_.families[candidate.family];

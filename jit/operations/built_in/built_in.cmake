@@ -9,8 +9,8 @@ function(kiln_add_built_in name)
   target_compile_options(kiln_built_in_${name} PRIVATE -O2 -fno-strict-aliasing -Wno-uninitialized
                                                        $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> ${ARGN})
   if(KILN_SANITIZE)
-    # Optimizing unrolled loops full of checks takes minutes a file.
-    target_compile_options(kiln_built_in_${name} PRIVATE -O0)
+    # Optimizing or inlining unrolled loops full of checks takes minutes a file.
+    target_compile_options(kiln_built_in_${name} PRIVATE -O0 $<$<STREQUAL:${KILN_SANITIZE},address>:-Dalways_inline=>)
   endif()
   target_sources(kiln PRIVATE $<TARGET_OBJECTS:kiln_built_in_${name}>)
 endfunction()
