@@ -92,7 +92,8 @@ dnnl::memory reordered(dnnl::memory from, const dnnl::memory::desc& layout) {
 std::vector<float> values_of(const dnnl::memory& memory, const dnnl::memory::desc& plain) {
   const dnnl::memory copy = reordered(memory, plain);
   const auto* first = static_cast<const float*>(copy.get_data_handle());
-  return {first, first + plain.get_size() / sizeof(float)};
+  const std::size_t count = plain.get_size() / sizeof(float);
+  return {first, first + count};
 }
 
 dnnl::primitive_attr attributes() {

@@ -14,7 +14,7 @@ ggml_backend_buffer_type_t buffer_type();
 
 // The tensor itself, unless it is a view of another.
 inline const ggml_tensor& owner_of(const ggml_tensor& tensor) {
-  return tensor.view_src != nullptr ? *tensor.view_src : tensor;
+  return *(tensor.view_src != nullptr ? tensor.view_src : &tensor);
 }
 
 bool is_packed(const ggml_tensor& tensor);

@@ -212,6 +212,7 @@ std::vector<Bytes> run(Tuner& tuner, const SourceKernel& kernel, const Configura
   device.run([&](Stream stream) { module.launch(variant.plan(1), staged.call.data(), stream); });
   std::vector<Bytes> after;
   auto next = arrays.begin();
+  after.reserve(one.arguments.size());
   for (const Argument& argument : one.arguments)
     after.push_back(argument.use == Use::scratch ? (next++)->read() : argument.data);
   return after;

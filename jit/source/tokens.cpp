@@ -44,7 +44,9 @@ Token string(std::string_view text, Arena& arena) {
   for (std::size_t i = 1; i < text.size(); ++i) {
     if (text[i] == text[0])
       return {Token::Kind::literal, text.substr(0, i + 1), arena.keep(std::move(contents))};
-    if (text[i] == '\\' && (++i == text.size() || (text[i] != '\\' && text[i] != '\'' && text[i] != '"')))
+    const bool is_escaped = text[i] == '\\';
+    if (is_escaped) ++i;
+    if (is_escaped && (i == text.size() || (text[i] != '\\' && text[i] != '\'' && text[i] != '"')))
       throw Undefined{"in a string, only a quote or a backslash may follow a backslash"};
     contents += text[i];
   }

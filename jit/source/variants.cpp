@@ -103,7 +103,8 @@ void Variants::find_start(const SourceKernel& kernel) {
 
 const std::string& Variants::keep_generated(const Places& places, std::string text) {
   const auto [kept, is_new] = texts_.insert(std::move(text));
-  if (is_new && (text_bytes_ += kept->size()) > most_generated_bytes)
+  if (is_new) text_bytes_ += kept->size();
+  if (is_new && text_bytes_ > most_generated_bytes)
     throw Error(ErrorKind::invalid_input, "the generated sources add up to over the limit of 256 MiB");
   generated_.emplace(places, &*kept);
   return *kept;

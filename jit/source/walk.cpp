@@ -120,7 +120,8 @@ class Restrictions::Walk {
   }
 
   void spend(std::uint64_t steps) {
-    if ((work_ += steps) <= most_work) return;
+    work_ += steps;
+    if (work_ <= most_work) return;
     throw Error(ErrorKind::invalid_input,
                 "going through the space takes over the limit of 2^31 steps; split the restrictions that use "
                 "many parameters, or give fewer values");

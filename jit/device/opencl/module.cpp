@@ -43,7 +43,8 @@ class StagedModule final : public Module {
       check(api.set_argument(kernel->get(), 0, call_bytes_, call), "pass the arguments",
             ErrorKind::bad_variant);
       if (count != 0) {
-        check(api.set_launch_info(kernel->get(), kernel_svm_pointers, count * sizeof(void*), used.data()),
+        check(api.set_launch_info(kernel->get(), kernel_svm_pointers, count * sizeof(void*),
+                                  static_cast<const void*>(used.data())),
               "name the memory that a launch uses");
       }
       enqueue(api, queue, kernel++->get(), stage);

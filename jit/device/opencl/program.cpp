@@ -54,7 +54,8 @@ Owned<_cl_program> compile(const Context& context, const ProgramText& text) {
 Bytes binary_of(const Api& api, _cl_program* program) {
   Bytes binary(value_of<Size>(api.program_info, program, program_binary_sizes));
   std::byte* data = binary.data();
-  if (!binary.empty() && api.program_info(program, program_binaries, sizeof data, &data, nullptr) != 0)
+  if (!binary.empty() &&
+      api.program_info(program, program_binaries, sizeof data, static_cast<void*>(&data), nullptr) != 0)
     binary.clear();
   return binary;
 }
