@@ -25,7 +25,7 @@ struct Description {
   Json& kernel = json["KernelSpecification"];
   std::string source = read_file(KILN_SOURCE_DIR "/examples/t1/smooth.cu");
 
-  const std::string& saved() {
+  const std::string& saved() const {
     write_file(folder / "smooth.cu", source);
     write_file(file, json.dump());
     return file;

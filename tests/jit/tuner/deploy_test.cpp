@@ -214,6 +214,7 @@ TEST_F(Deploying, CandidatesInMemoryAreRacedOnceWithNoCompilerAndNoCache) {
 }
 
 struct DecimalComma : std::numpunct<char> {
+ protected:
   [[nodiscard]] char do_decimal_point() const override { return ','; }
   [[nodiscard]] char do_thousands_sep() const override { return '.'; }
   [[nodiscard]] std::string do_grouping() const override { return "\1"; }

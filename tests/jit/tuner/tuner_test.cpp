@@ -219,7 +219,7 @@ TEST_F(Tuning, ABundleNeitherHidesAnEditNorReplacesASearch) {
 
 }  // namespace
 
-struct Shifted : Q4_0 {
+struct Shifted : Q4_0 {  // NOLINT(misc-use-internal-linkage): generated code names it
   static constexpr const char* header = "shifted.hpp";
   static constexpr int zero = 5;
 };

@@ -45,8 +45,9 @@ std::vector<Request> tour() {
           {"swiglu", "q4_0", {{"m", 2}, {"n", 37}, {"k", 64}}}};
 }
 
-void check_defaults(detail::Device& device, detail::Compiler& compiler, const DeviceLimits& limits) {
-  for (const Request& wanted : tour()) {
+void check_defaults(detail::Device& device, detail::Compiler& compiler, const DeviceLimits& limits,
+                    const std::vector<Request>& requests = tour()) {
+  for (const Request& wanted : requests) {
     const Task task = make_task(wanted);
     const detail::Space space(task.families, task.extent.max, limits);
     const detail::Candidate candidate = space.defaults().at(0);
@@ -72,6 +73,7 @@ TEST_P(InstructionSet, MatchesTheReference) {
   const detail::Isa& isa = *std::ranges::find(detail::instruction_sets(), GetParam(), &detail::Isa::name);
   const auto device = detail::open_device({.device = "cpu", .threads = 1});
   std::unique_ptr<detail::Compiler> compiler;
+  std::vector<Request> requests = tour();
   if (isa.present && std::getenv("KILN_TEST_SIMDE") == nullptr) {
     compiler = detail::cpu_backend().make_compiler(isa.name, nullptr);
   } else if (isa.name.starts_with("avx")) {
@@ -84,10 +86,13 @@ TEST_P(InstructionSet, MatchesTheReference) {
                                       isa.vector_bytes == 64 ? "-DKILN_SIMD_AVX512" : "-DKILN_SIMD_AVX2"};
     if (isa.name.ends_with("vnni")) flags.emplace_back("-DKILN_SIMD_DOT");
     compiler = detail::make_host_compiler(flags);
+    // SIMDe is slow to compile, and a set with VNNI differs from the one without only in its products of
+    // bytes.
+    if (isa.name.ends_with("vnni") && !is_long()) requests.resize(3);
   } else {
     GTEST_SKIP() << "neither this processor nor SIMDe is used for " << isa.name;
   }
-  check_defaults(*device, *compiler, limits_of_arch(isa.name));
+  check_defaults(*device, *compiler, limits_of_arch(isa.name), requests);
 }
 
 std::vector<std::string> isa_names() {
