@@ -50,7 +50,8 @@ class TestData {
   using Values = std::vector<Element<Pointer>>;
   // Its overloads make {42} one value, and no count.
   template <auto Pointer>
-  using List = std::initializer_list<Element<Pointer>>;
+  using List = std::initializer_list<
+      std::conditional_t<std::is_void_v<Element<Pointer>>, std::byte, Element<Pointer>>>;
 
  public:
   Args args = {};  // its m is set; set the other scalars

@@ -16,6 +16,7 @@
 // Last, for its macros.
 #include "tests/own/filter_code.hpp"
 
+// NOLINTBEGIN(misc-use-internal-linkage, bugprone-crtp-constructor-accessibility): as a user writes them
 namespace mine {
 
 template <class Self>
@@ -73,6 +74,7 @@ kiln::Task filter_task(const FilterProblem& problem) {
 }
 
 }  // namespace mine
+// NOLINTEND(misc-use-internal-linkage, bugprone-crtp-constructor-accessibility)
 
 namespace kiln::test {
 namespace {
@@ -116,7 +118,7 @@ class Own : public WithNvrtc {
 
 class OwnWithNvrtc : public Own {
  protected:
-  void SetUp() override { WithNvrtc::SetUp(); }
+  void SetUp() override { WithNvrtc::SetUp(); }  // NOLINT(bugprone-parent-virtual-call): Own skips it
 };
 
 TEST_F(OwnWithNvrtc, TheExampleIsTunedCachedBundledAndExported) {
@@ -137,9 +139,10 @@ int main() {
   tuned::Cpu::launch<Axpy>({.n = 1000}, {.m = 4, .a = 2, .x = y.data(), .y = y.data()});
   return y[3999] != 3 || y[4000] != 1;
 })");
-  EXPECT_EQ(output_of({KILN_CXX, "-std=c++20", "-I" KILN_SOURCE_DIR, "-I" KILN_SOURCE_DIR "/include",
-                       folder / "main.cpp", "-o", folder / "exported"}),
-            "");
+  EXPECT_EQ(
+      output_of({KILN_CXX, "-std=c++20", "-I", KILN_SOURCE_DIR, "-I",
+                 std::string(KILN_SOURCE_DIR) + "/include", folder / "main.cpp", "-o", folder / "exported"}),
+      "");
   EXPECT_EQ(output_of({folder / "exported"}), "");
 }
 

@@ -145,8 +145,8 @@ TEST(Rope, AnAngleIsAsExactInIntegersAsInF64) {
   for (const int position : {0, 1, -7, 131'071, 16'777'217, INT32_MAX, INT32_MIN}) {
     for (const float frequency : {0.0F, 1e-42F, 1e-12F, 1.2e-6F, 0.0316F, 0.8659643F, 1.0F, -3.0F, 1000.1F}) {
       const auto [quarters, rest] = rope::angle_in_integers(position, frequency);
-      const double exact = static_cast<double>(static_cast<long double>(position) * frequency -
-                                               std::round(position * (frequency / 2 / M_PIl)) * 2 * M_PIl);
+      const auto exact = static_cast<double>(static_cast<long double>(position) * frequency -
+                                             std::round(position * (frequency / 2 / M_PIl)) * 2 * M_PIl);
       EXPECT_LE(std::abs(rest), M_PI / 4 + 1e-6);
       EXPECT_NEAR(std::remainder(quarters * M_PI / 2 + rest - exact, 2 * M_PI), 0, 3e-7)
           << position << " x " << frequency;
