@@ -49,7 +49,8 @@ class Weights {
     std::memset(&block, 0x33, sizeof block);
     std::array<float, Quant::weights> decoded = {};
     kiln::decode_block<Quant>(&block, decoded.data());
-    row_sum = std::accumulate(decoded.begin(), decoded.end(), 0.0F) * (k / decoded.size());
+    const auto row_blocks = k / decoded.size();
+    row_sum = std::accumulate(decoded.begin(), decoded.end(), 0.0F) * row_blocks;
     blocks_.assign(n * k / decoded.size(), block);
   }
 

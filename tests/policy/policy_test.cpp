@@ -8,7 +8,7 @@
 
 namespace kiln::test {
 
-struct Sample {
+struct Sample {  // NOLINT(misc-use-internal-linkage): its name is written as source
   int count = 0;
   bool flag = false;
   Layout layout = Layout::gguf;
