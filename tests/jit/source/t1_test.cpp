@@ -25,7 +25,7 @@ struct Description {
   Json& kernel = json["KernelSpecification"];
   std::string source = read_file(KILN_SOURCE_DIR "/examples/t1/smooth.cu");
 
-  const std::string& saved() const {
+  const std::string& saved() {  // NOLINT(readability-make-member-function-const): it writes files
     write_file(folder / "smooth.cu", source);
     write_file(file, json.dump());
     return file;
