@@ -84,7 +84,8 @@ TEST_F(Report, ASoftmaxGetsNoAdviceAboutWeights) {
   EXPECT_THAT(page_of({record}), HasSubstr("Experiments"));
   record.key.op = "softmax";
   record.key.shape = {{"n", 1000}};
-  EXPECT_THAT(page_of({record}), AllOf(HasSubstr("Bottleneck"), Not(HasSubstr("Experiments"))));
+  EXPECT_THAT(page_of({record}),
+              AllOf(HasSubstr("Bottleneck"), Not(HasSubstr("Q4K")), Not(HasSubstr("KV cache"))));
 }
 
 TEST_F(Report, NamesStayTextAndWildTimesAreLeftOut) {

@@ -16,7 +16,7 @@ thread_local int locks = 0;
 }  // namespace
 
 // The sanitizers define these themselves.
-#if !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
+#if !defined(KILN_SANITIZED)
 #define COUNTS_CALLS
 extern "C" void* __libc_malloc(std::size_t size);
 
