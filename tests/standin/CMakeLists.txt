@@ -15,7 +15,10 @@ set_target_properties(kiln_standin_hip PROPERTIES OUTPUT_NAME amdhip64 SOVERSION
 
 foreach(library kiln_standin kiln_standin_hip)
   target_link_libraries(${library} PRIVATE kiln::kiln fmt::fmt)
-  target_link_options(${library} PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
+  target_link_options(${library} PRIVATE LINKER:--exclude-libs,ALL)
+  if(NOT KILN_SANITIZE) # clang leaves a sanitizer's functions to the program
+    target_link_options(${library} PRIVATE LINKER:-z,defs)
+  endif()
 endforeach()
 
 add_library(kiln_standin_runtime SHARED runtime.cpp)
