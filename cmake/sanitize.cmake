@@ -7,7 +7,6 @@ if(KILN_SANITIZE STREQUAL "thread")
 elseif(KILN_SANITIZE STREQUAL "address")
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=undefined)
 elseif(KILN_SANITIZE)
-  add_compile_definitions(KILN_SANITIZED)
   message(FATAL_ERROR "KILN_SANITIZE must be thread or address, and not '${KILN_SANITIZE}'")
 endif()
 

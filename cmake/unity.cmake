@@ -1,5 +1,5 @@
 # Most of a file's time goes into headers and templates that its neighbours use too. Compiling a folder as one
-# unit halves a clean build, but an edit then costs more, and two files of a folder cannot share a private name.
+# unit shortens a clean build, but an edit then costs more, and two files of a folder cannot share a private name.
 option(KILN_UNITY "Compile the sources of each folder together" ON)
 
 # CMake leaves out a file that has flags of its own.
