@@ -7,8 +7,10 @@ add_library(kiln_shared SHARED ${PROJECT_BINARY_DIR}/shared.cpp)
 target_link_libraries(kiln_shared PRIVATE -Wl,--whole-archive kiln -Wl,--no-whole-archive PUBLIC kiln_headers)
 target_link_options(kiln_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map
                     LINKER:-Bsymbolic-functions)
+# Public structs grow between minor versions, so a program must not load a library of another.
 set_target_properties(
-  kiln_shared PROPERTIES OUTPUT_NAME kiln EXPORT_NAME kiln VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  kiln_shared PROPERTIES OUTPUT_NAME kiln EXPORT_NAME kiln VERSION ${PROJECT_VERSION}
+                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                          LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 set_target_properties(kiln_headers PROPERTIES EXPORT_NAME headers)
 set_target_properties(kiln_c PROPERTIES EXPORT_NAME c)
@@ -30,7 +32,7 @@ install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs/ TYPE DOC)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kiln)
-write_basic_package_version_file(kilnConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(kilnConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT kiln NAMESPACE kiln:: FILE kilnTargets.cmake DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/kilnConfigVersion.cmake DESTINATION ${package_folder})
 install(DIRECTORY cmake/package/ DESTINATION ${package_folder})

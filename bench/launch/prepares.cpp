@@ -66,7 +66,9 @@ int time_prepare(const std::string& cache, const std::string& mode, const std::s
   const detail::Stopwatch clock;
   const auto matmul = tuner.prepare<MatMul<Q4K>>({.m = {1, std::stoll(batch)}, .n = 4096, .k = 4096});
   fmt::print("{}\n", clock.seconds() * 1e6);
-  const Origin expected = mode == "cold" ? Origin::tuned : mode == "warm" ? Origin::cache : Origin::built_in;
+  const Origin expected = mode == "cold"   ? Origin::tuned
+                          : mode == "warm" ? Origin::cache
+                                           : Origin::default_variant;
   return matmul.results().back().source == expected ? 0 : 1;
 }
 

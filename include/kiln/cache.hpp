@@ -118,7 +118,7 @@ CacheMerge merge_into_cache(const std::vector<std::string>& sources, const std::
 CacheMerge merge_into_bundle(const std::vector<std::string>& sources, const std::string& file,
                              bool allow_shared = false);
 
-// Writes the records' binaries into `folder`, as .cubin or .so files, and returns their paths.
+// Writes the records' binaries into `folder`, as .cubin, .hsaco, .spv or .so files, and returns their paths.
 std::vector<std::string> extract_binaries(const std::string& path, const std::string& folder,
                                           bool allow_shared = false);
 

@@ -13,7 +13,7 @@ namespace kiln {
 // Whatever could not be detected or measured is empty.
 struct DeviceInfo {
   std::string id;       // "cpu", "cuda:0", "emulator"
-  std::string backend;  // "cpu", "cuda", "emulator"
+  std::string backend;  // "cpu", "cuda", "rocm", "opencl" or "emulator"
   std::string name;
   std::string target;  // what its binaries are built for: "sm_90", "avx512vnni"
   std::optional<int> compute_units = {};

@@ -11,7 +11,7 @@
 
 namespace kiln {
 
-// Of exported headers. It is raised when older ones would mean something else.
+// Of exported headers. It is raised when they come to need something new; older ones keep their meaning.
 inline constexpr int dispatch_version = 1;
 
 inline constexpr std::int64_t any_extent = INT64_MAX;

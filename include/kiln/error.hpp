@@ -10,8 +10,8 @@ enum class ErrorKind {
   invalid_input,  // a wrong name, shape, argument or file
   unavailable,    // a device, driver or compiler is missing or too old
   bad_variant,    // one variant failed to build, load, launch or match the reference
-  out_of_memory,
-  failed,  // anything else: the work could not be done
+  out_of_memory,  // or out of room for a compiler's files
+  failed,         // anything else: the work could not be done
 };
 
 class Error : public std::runtime_error {

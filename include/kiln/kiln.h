@@ -58,8 +58,8 @@ typedef struct kiln_argument {
   double number;
 } kiln_argument;
 
-// Launch only: no lock, allocation, file or synchronization. `extent` is m, or what stands in its place.
-// Arguments that are left out keep their defaults. `stream` is the GPU's, or null.
+// Launch only: no allocation, file or synchronization, and no lock except on OpenCL. `extent` is m, or what
+// stands in its place. Arguments that are left out keep their defaults. `stream` is the GPU's, or null.
 kiln_status kiln_launch(const kiln_operation* operation, int64_t extent, const kiln_argument* arguments,
                         size_t count, void* stream);
 // What the argument "workspace" must hold, if you pass one.

@@ -30,7 +30,8 @@ struct Progress {
 };
 
 struct Options {
-  // "cpu", "cuda:N" or "emulator". Empty: the first GPU, else the CPU. "cpu:avx2" caps the instruction set.
+  // "cpu", "cuda:N", "rocm:N", "opencl:N" or "emulator". Empty: the first GPU, else the CPU. "cpu:avx2" caps
+  // the instruction set.
   std::string device = {};
   // Unset: $KILN_CACHE, else $XDG_CACHE_HOME/kiln, else ~/.cache/kiln. Empty: keep nothing on disk.
   std::optional<std::string> cache = {};

@@ -16,7 +16,7 @@ enum class Origin {
   tuned,
   cache,
   bundle,
-  built_in,  // no record: the default variant
+  default_variant,  // there was no record
 };
 
 constexpr std::string_view to_string(Origin origin) {

@@ -59,6 +59,7 @@ struct Family {
   std::shared_ptr<const detail::PlainKernel> plain = {};
   // Of a kernel policy: the first three arguments of a point's kiln::Variant, as source.
   std::function<std::string(const Point&)> variant = {};
+  bool repeatable = true;  // one variant gives the same bits on every run
 };
 
 // The least that one launch must move and compute.

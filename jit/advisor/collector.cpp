@@ -43,7 +43,7 @@ class FolderLock {
 };
 
 void merge_samples(std::vector<Run>& samples, const std::vector<Run>& more) {
-  const auto key_of = [](const Run& run) { return std::pair(run.time_us, *run.tokens_per_s); };
+  const auto key_of = [](const Run& run) { return std::pair(run.recorded_at_us, *run.tokens_per_s); };
   std::multimap<std::pair<std::int64_t, double>, std::size_t> positions;
   for (std::size_t i = 0; i < samples.size(); ++i) positions.emplace(key_of(samples[i]), i);
   for (const Run& other : more) {
@@ -86,7 +86,7 @@ bool Collector::record(const Profile& profile, const RunConfig& config, const Ha
 
 void Collector::add(Run sample) {
   check_sample(sample);
-  if (sample.time_us == 0) sample.time_us = now_us();
+  if (sample.recorded_at_us == 0) sample.recorded_at_us = now_us();
   samples_.push_back(std::move(sample));
   ++new_samples_;
 }
@@ -148,8 +148,9 @@ void Collector::train(Advisor& advisor) {
 bool Collector::retrain_if_due(Advisor& advisor) {
   // Loaded samples may have been trained on before. The time of training is in whole seconds.
   if (const auto trained_at = advisor.trained_at()) {
-    const auto later = std::ranges::count_if(
-        samples_, [&](const Run& run) { return run.time_us == 0 || run.time_us / 1'000'000 >= *trained_at; });
+    const auto later = std::ranges::count_if(samples_, [&](const Run& run) {
+      return run.recorded_at_us == 0 || run.recorded_at_us / 1'000'000 >= *trained_at;
+    });
     new_samples_ = std::min(new_samples_, static_cast<std::size_t>(later));
   }
   const CollectorStatistics now = statistics();
@@ -178,7 +179,7 @@ void Collector::save(const std::string& cache, const Warn& warn) const {
     const std::string file =
         fmt::format("{}/{}{}", folder, detail::hash_text(fingerprint), detail::samples_suffix);
     merge_samples(samples, samples_to_keep(file, warn));
-    std::ranges::stable_sort(samples, {}, &Run::time_us);
+    std::ranges::stable_sort(samples, {}, &Run::recorded_at_us);
     write_sealed(file, detail::EntryKind::samples,
                  samples_json(std::span(samples).last(std::min(samples.size(), most_stored))));
   }

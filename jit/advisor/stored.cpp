@@ -55,7 +55,8 @@ KILN_STORED(Hardware, KILN_MEMBER(name), KILN_MEMBER(kind), KILN_MEMBER(target),
             KILN_MEMBER(tflops), KILN_MEMBER(units), KILN_MEMBER(arch), KILN_MEMBER(l2_mb),
             KILN_MEMBER(memory_gb), KILN_MEMBER(zero_copy));
 KILN_STORED(Run, KILN_MEMBER(config), KILN_MEMBER(hardware), KILN_MEMBER(tokens_per_s),
-            KILN_MEMBER(best_kernel), KILN_MEMBER(bottleneck), KILN_MEMBER(time_us), KILN_MEMBER(feedback));
+            KILN_MEMBER(best_kernel), KILN_MEMBER(bottleneck), KILN_MEMBER(recorded_at_us),
+            KILN_MEMBER(feedback));
 KILN_STORED(Fit, KILN_MEMBER(coefficients), KILN_MEMBER(weights_per_unit), KILN_MEMBER(correction),
             KILN_MEMBER(bandwidth_gbs), KILN_MEMBER(tflops), KILN_MEMBER(mape), KILN_MEMBER(spread),
             KILN_MEMBER(least), KILN_MEMBER(most), KILN_MEMBER(kinds));

@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "jit/cache/permissions.hpp"
 #include "jit/support/stopwatch.hpp"
 
 namespace kiln::detail {
@@ -63,6 +64,9 @@ class Turn::Lock {
   bool try_to_lock_file() {
     const int descriptor = ::open(file(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
     if (descriptor < 0) return true;
+    // Those who share the folder must be able to open it too.
+    if (const auto shared = mode_if_shared(std::filesystem::path(file()).parent_path()))
+      ::fchmod(descriptor, *shared & 0666U);
     struct flock whole = {};
     whole.l_type = F_WRLCK;
     whole.l_whence = SEEK_SET;

@@ -13,6 +13,7 @@
 
 #include "jit/compile/directions.hpp"
 #include "jit/compile/gcc_build.hpp"
+#include "jit/compile/outside_headers.hpp"
 #include "jit/compile/process.hpp"
 #include "jit/compile/scratch.hpp"
 #include "kiln/error.hpp"
@@ -111,7 +112,8 @@ void write_text(const fs::path& path, const std::string& text) {
   std::ofstream file(path, std::ios::binary);
   file << text;
   file.close();
-  if (!file) throw Error(ErrorKind::failed, fmt::format("cannot write {}; is the disk full?", path.string()));
+  if (!file)
+    throw Error(ErrorKind::out_of_memory, fmt::format("cannot write {}; is the disk full?", path.string()));
 }
 
 Bytes read_bytes(const fs::path& path) {
@@ -134,6 +136,9 @@ class HostCompiler final : public Compiler {
     command_ = command + all_flags;
     identity_ =
         fmt::format("{}{}", exact_build(command), fmt::join(command_.begin() + 1, command_.end(), " "));
+    OutsideHeaders forced;
+    forced.add_forced();
+    if (const std::string hash = forced.hash(); !hash.empty()) identity_ += " headers=" + hash;
   }
 
   [[nodiscard]] std::string identity() const override { return identity_; }
@@ -191,7 +196,7 @@ class HostCompiler final : public Compiler {
 
     if (outcome.timed_out) throw Error(ErrorKind::bad_variant, "compiling took over 120 seconds");
     if (is_machines_fault(outcome)) {
-      throw Error(ErrorKind::failed, "the compiler was killed or ran out of room: " + outcome.output);
+      throw Error(ErrorKind::out_of_memory, "the compiler was killed or ran out of room: " + outcome.output);
     }
     if (!outcome.succeeded) throw Error(ErrorKind::bad_variant, "it does not compile:\n" + outcome.output);
     if (binary.empty()) throw Error(ErrorKind::bad_variant, "the compiler left no binary\n" + outcome.output);

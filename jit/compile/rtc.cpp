@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <clocale>
 #include <future>
+#include <memory>
 #include <mutex>
 #include <system_error>
 #include <utility>
@@ -12,6 +14,7 @@
 #include "jit/compile/batch.hpp"
 #include "jit/compile/c_headers.hpp"
 #include "jit/compile/gpu_binary.hpp"
+#include "jit/support/stop.hpp"
 #include "kiln/error.hpp"
 
 namespace kiln::detail {
@@ -20,12 +23,19 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t max_log_bytes = 4000;
+constexpr std::chrono::milliseconds stop_latency{50};
+
+// When a compilation is to give up.
+struct Patience {
+  Clock::time_point deadline;
+  std::atomic<bool> stopped = false;
+};
 
 // One compilation. It owns all that it uses, because it may outlive the compiler that started it.
 class Job {
  public:
-  Job(Rtc rtc, std::vector<std::string> options, Clock::time_point deadline)
-      : rtc_(std::move(rtc)), options_(std::move(options)), deadline_(deadline) {}
+  Job(Rtc rtc, std::vector<std::string> options, std::shared_ptr<Patience> patience)
+      : rtc_(std::move(rtc)), options_(std::move(options)), patience_(std::move(patience)) {}
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() {
@@ -38,7 +48,7 @@ class Job {
     check(rtc_.create(&program_, source.c_str(), "variant.cu", headers, c_header_texts.data(),
                       c_header_names.data()));
     if (directions.language) check(rtc_.add_name(program_, directions.kernel.c_str()));
-    if (rtc_.set_flow_callback != nullptr) check(rtc_.set_flow_callback(program_, is_late, &deadline_));
+    if (rtc_.set_flow_callback != nullptr) check(rtc_.set_flow_callback(program_, gives_up, patience_.get()));
     std::vector<const char*> options(options_.size());
     std::ranges::transform(options_, options.begin(), [](const std::string& text) { return text.c_str(); });
     check(rtc_.compile(program_, static_cast<int>(options.size()), options.data()));
@@ -57,8 +67,9 @@ class Job {
   }
 
  private:
-  static int is_late(void* deadline, void* /*reserved*/) {
-    return Clock::now() > *static_cast<const Clock::time_point*>(deadline) ? 1 : 0;
+  static int gives_up(void* given, void* /*reserved*/) {
+    const Patience& patience = *static_cast<const Patience*>(given);
+    return patience.stopped || Clock::now() > patience.deadline ? 1 : 0;
   }
 
   [[nodiscard]] ErrorKind kind_of(int status) const {
@@ -86,7 +97,7 @@ class Job {
 
   Rtc rtc_;
   std::vector<std::string> options_;
-  Clock::time_point deadline_;
+  std::shared_ptr<Patience> patience_;
   bool has_users_options_ = false;
   _nvrtcProgram* program_ = nullptr;
 };
@@ -102,12 +113,12 @@ void abandon(std::future<Bytes> job) {
 
 // A thread of its own bounds the wait, and keeps the C locale, and any that NVRTC sets, from the caller.
 std::future<Bytes> start(const Rtc& rtc, const std::string& source, const std::vector<std::string>& options,
-                         const Directions& directions, Clock::time_point deadline) {
+                         const Directions& directions, const std::shared_ptr<Patience>& patience) {
   static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
   try {
-    return std::async(std::launch::async, [rtc, options, source, directions, deadline] {
+    return std::async(std::launch::async, [rtc, options, source, directions, patience] {
       uselocale(c_locale);
-      return Job(rtc, options, deadline).run(source, directions);
+      return Job(rtc, options, patience).run(source, directions);
     });
   } catch (const std::system_error& error) {
     throw Error(ErrorKind::failed, fmt::format("cannot start a thread for {}: {}", rtc.title, error.what()));
@@ -118,9 +129,18 @@ std::future<Bytes> start(const Rtc& rtc, const std::string& source, const std::v
 
 Bytes compile_with(const Rtc& rtc, const std::string& source, const std::vector<std::string>& options,
                    std::chrono::milliseconds limit, const Directions& directions) {
-  const auto deadline = Clock::now() + limit;
-  std::future<Bytes> job = start(rtc, source, options, directions, deadline);
-  if (job.wait_until(deadline) == std::future_status::ready && Clock::now() <= deadline) return job.get();
+  const auto patience = std::make_shared<Patience>();
+  const auto deadline = patience->deadline = Clock::now() + limit;
+  std::future<Bytes> job = start(rtc, source, options, directions, patience);
+  // A stopped one is waited for too, since the process may be about to destroy the compiler's static objects.
+  while (job.wait_until(std::min(deadline, Clock::now() + stop_latency)) != std::future_status::ready &&
+         Clock::now() <= deadline) {
+    patience->stopped = stop_requested();
+  }
+  if (Clock::now() <= deadline) {
+    throw_if_stopped();
+    return job.get();
+  }
   abandon(std::move(job));
   throw Error(ErrorKind::bad_variant, fmt::format("{} took longer than the limit of {} s to compile it",
                                                   rtc.title, std::chrono::duration<double>(limit).count()));

@@ -11,8 +11,10 @@
 #include <sstream>
 #include <string_view>
 
+#include "jit/compile/directives.hpp"
 #include "jit/compile/embedded.hpp"
 #include "jit/compile/embedded_hash.hpp"
+#include "jit/compile/outside_headers.hpp"
 #include "jit/compile/plain.hpp"
 #include "jit/support/hash.hpp"
 #include "kiln/embed.hpp"
@@ -32,44 +34,6 @@ struct File {
   std::string text;
   fs::path path = {};  // empty for an embedded one
 };
-
-struct Directive {
-  std::string_view word;
-  std::string_view rest;
-};
-
-std::string_view skip_blanks(std::string_view text) {
-  return text.substr(std::min(text.size(), text.find_first_not_of(" \t")));
-}
-
-Directive directive_of(std::string_view line) {
-  line = skip_blanks(line);
-  if (!line.starts_with('#')) return {};
-  line = skip_blanks(line.substr(1));
-  const std::size_t end = std::min(line.size(), line.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
-  return {line.substr(0, end), skip_blanks(line.substr(end))};
-}
-
-// Whether a block comment is open after this line.
-bool comment_open_after(std::string_view line, bool open) {
-  if (!open && line.find("/*") == std::string_view::npos) return false;
-  bool in_string = false;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const std::string_view pair = line.substr(i, 2);
-    if (in_string) {
-      in_string = line[i] != '"';
-      if (line[i] == '\\') ++i;
-    } else if (pair == (open ? "*/" : "/*")) {
-      open = !open;
-      ++i;
-    } else if (!open && pair == "//") {
-      break;
-    } else if (!open) {
-      in_string = line[i] == '"';
-    }
-  }
-  return open;
-}
 
 std::optional<File> read_header(const fs::path& path) {
   std::error_code error;
@@ -112,7 +76,21 @@ class Flattener {
     expand(named(std::move(*file), path.filename()));
   }
 
-  std::string take() { return std::move(text_); }
+  // As -include does.
+  void force(const std::string& header) {
+    std::error_code ignored;
+    if (const std::optional<File> file = find(header, {{}, {}, fs::absolute("options", ignored)})) {
+      expand(*file);
+    } else {
+      const std::string line = "#include " + string_literal(header);
+      copy(line, directive_of(line));
+    }
+  }
+
+  std::string take() {
+    if (const std::string hash = outside_.hash(); !hash.empty()) text_ += "// " + hash + "\n";
+    return std::move(text_);
+  }
 
  private:
   [[nodiscard]] std::optional<File> find(std::string_view name, const File& includer) {
@@ -186,21 +164,17 @@ class Flattener {
   void copy(std::string_view line, const Directive& directive) {
     if (directive.word.starts_with("if")) ++conditionals_;
     if (directive.word == "endif") --conditionals_;
+    const std::optional<std::string_view> name = directive.included_name();
+    if (name) outside_.add(*name);
     // Left as it is, it might be found in a place that the key knows nothing of.
-    if (directive.word == "include" && directive.rest.starts_with('"')) {
-      const std::string_view name = directive.rest.substr(1, directive.rest.find('"', 1) - 1);
-      text_ += fmt::format("#include <{}>", name);
-    } else {
-      text_ += line;
-    }
+    text_ += name && directive.is_quoted() ? fmt::format("#include <{}>", *name) : line;
     text_ += '\n';
   }
 
   [[nodiscard]] std::optional<File> included_by(const Directive& directive, const File& includer) {
-    const bool quoted = directive.rest.starts_with('"');
-    if (directive.word != "include" || !(quoted || directive.rest.starts_with('<'))) return std::nullopt;
-    const std::string_view name = directive.rest.substr(1, directive.rest.find(quoted ? '"' : '>', 1) - 1);
-    return quoted ? find(name, includer) : find(name, {});
+    const std::optional<std::string_view> name = directive.included_name();
+    if (!name) return std::nullopt;
+    return directive.is_quoted() ? find(*name, includer) : find(*name, {});
   }
 
   // Inside a conditional the compiler may skip this copy, so a later include must bring another.
@@ -215,12 +189,14 @@ class Flattener {
   std::map<fs::path, std::string> names_;
   std::set<std::string> settled_;
   int conditionals_ = 0;
+  OutsideHeaders outside_;
 };
 
 // Those for the preprocessor are followed here, so that they mean the same to every compiler.
 struct SortedOptions {
   std::vector<std::string> folders;
   std::string macros;
+  std::vector<std::string> forced;
   std::vector<std::string> others;
 
   explicit SortedOptions(const std::vector<std::string>& options) {
@@ -237,6 +213,8 @@ struct SortedOptions {
       };
       if (const auto folder = value_after({"-I", "-isystem", "--include-path"})) {
         folders.push_back(*folder);
+      } else if (const auto header = value_after({"-include", "--pre-include"})) {
+        forced.push_back(*header);
       } else if (const auto defined = value_after({"-D", "--define-macro"})) {
         const std::size_t sign = defined->find('=');
         macros += define_line(defined->substr(0, sign),
@@ -301,11 +279,12 @@ std::string flatten(const std::vector<std::string>& headers, const std::vector<s
 
 std::string family_source(const Family& family, const std::vector<std::string>& include_dirs) {
   if (is_only_headers(family)) return flatten(headers_of(family), include_dirs);
-  auto [folders, macros, others] = SortedOptions(family.compiler_options);
+  auto [folders, macros, forced, others] = SortedOptions(family.compiler_options);
   std::string text = "#line 1 \"the compiler's options\"\n" + macros;
   for (const std::string& option : others) text += "// " + string_literal(option) + "\n";
   folders.insert(folders.end(), include_dirs.begin(), include_dirs.end());
   Flattener flattener(folders);
+  for (const std::string& header : forced) flattener.force(header);
   if (family.plain) {
     text += "// " +
             embedded_hash({"kernel_templates/source/arguments.hpp", "kernel_templates/source/cuda.cuh"})

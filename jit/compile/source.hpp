@@ -13,7 +13,8 @@ namespace kiln::detail {
 
 // `headers` and all that they include, as one text with #line marks. A name is looked for among the embedded
 // templates, beside its includer, then in `include_dirs`. One in angle brackets that is in none of these is
-// left to the compiler. Throws invalid_input for a missing header, or past 64 levels or 16 MiB.
+// left to the compiler (see outside_headers.hpp). Throws invalid_input for a missing header, or past 64
+// levels or 16 MiB.
 std::string flatten(const std::vector<std::string>& headers, const std::vector<std::string>& include_dirs);
 
 std::string string_literal(std::string_view text);

@@ -78,7 +78,7 @@ void run(const std::string& program, Words options, const std::string& from, con
   if (outcome.succeeded) return;
   // llvm-spirv aborts, with a message, on what it cannot translate.
   if ((outcome.killed && outcome.output.empty()) || outcome.output.find("No space left") != std::string::npos)
-    throw Error(ErrorKind::failed, "the compiler was killed or ran out of room: " + outcome.output);
+    throw Error(ErrorKind::out_of_memory, "the compiler was killed or ran out of room: " + outcome.output);
   throw Error(ErrorKind::bad_variant, "it does not compile:\n" + outcome.output);
 }
 
@@ -99,7 +99,8 @@ class SpirvCompiler final : public Compiler {
     options.insert(options.end(), directions.options.begin(), directions.options.end());
     const ScratchFolder folder;
     if (!(std::ofstream(folder.path() / "variant.hip", std::ios::binary) << preamble << source << std::flush))
-      throw Error(ErrorKind::failed, "cannot write to " + folder.path().string() + "; is the disk full?");
+      throw Error(ErrorKind::out_of_memory,
+                  "cannot write to " + folder.path().string() + "; is the disk full?");
     run(programs_.clang, options, "variant.hip", "variant.bc", folder.path());
     run(programs_.translator, translator_options(), "variant.bc", "variant.spv", folder.path());
     std::ifstream file(folder.path() / "variant.spv", std::ios::binary);

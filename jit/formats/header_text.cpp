@@ -170,8 +170,9 @@ std::string header_text(const Exported& exported, const std::string& name_space,
   for (const std::string& header : exported.headers) text += include_line(header);
   for (const std::string& header : includes) text += include_line(header);
   text += fmt::format(
-      "\nstatic_assert(kiln::dispatch_version == {}, \"this header is for another kiln; export it again\");\n"
-      "\nnamespace {} {{\n",
+      "\nstatic_assert(kiln::dispatch_version >= {0}, \"this header has format version {0}; upgrade "
+      "kiln\");\n"
+      "\nnamespace {1} {{\n",
       format_version, name_space);
   Writer writer(exported);
   text += writer.variants();

@@ -102,6 +102,7 @@ Family family_from(const OperationTable& operation, const KernelTable& kernel,
   family.preferred = [&kernel, problem](std::int64_t extent, const DeviceLimits& limits) {
     return kernel.preferred({problem->data(), extent, &limits});
   };
+  family.repeatable = kernel.repeatable;
   family.compiler_options.assign(kernel.compiler_options.begin(), kernel.compiler_options.end());
   if (kernel.constants != nullptr) family.constants = kernel.constants(problem->data());
   return family;

@@ -1,31 +1,21 @@
 #include "jit/support/machine.hpp"
 
 #include <fmt/format.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <sstream>
 
+#include "jit/support/affinity.hpp"
+
 namespace kiln::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<int> allowed_cpus() {
-  std::array<cpu_set_t, 8> sets{};  // room for 8,192 CPUs
-  std::vector<int> cpus;
-  if (sched_getaffinity(0, sizeof sets, sets.data()) != 0) return {0};
-  for (int cpu = 0; cpu < static_cast<int>(sizeof sets * 8); ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof sets, sets.data())) cpus.push_back(cpu);
-  }
-  return cpus;
-}
 
 std::optional<double> quota_of_group(const fs::path& group) {
   std::string text = first_line(group / "cpu.max");

@@ -12,7 +12,7 @@ namespace kiln::detail {
 std::string first_line(const std::string& file);
 std::optional<std::uint64_t> number_in(const std::string& file);
 
-// The affinity mask's size, cut to the container's CPU quota, rounded down; at least 1.
+// The number of allowed CPUs, cut to the container's CPU quota, rounded down; at least 1.
 int usable_cpus();
 int cpus_within(std::size_t allowed, std::optional<double> quota);
 

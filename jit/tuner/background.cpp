@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "jit/support/affinity.hpp"
 #include "jit/support/stop.hpp"
 #include "jit/tuner/resolve.hpp"
 
@@ -53,6 +54,7 @@ Background::Background(std::unique_ptr<Engine> engine) : engine_(std::move(engin
   // For an exit() on another thread.
   [[maybe_unused]] static const int registered = std::atexit(stop_all);
   const std::scoped_lock lock(living().mutex);
+  const Unbound unbound;
   thread_ = std::thread([this] { run(); });
   living().all.insert(this);
 }
@@ -113,7 +115,7 @@ void Background::tune(const Order& order) {
     try {
       const Winner winner = resolve(*engine_, workshop, extent);
       // An unchecked default, for lack of memory or a compiler, is no better than what serves now.
-      if (winner.origin == Origin::built_in && winner.record.binary.empty()) continue;
+      if (winner.origin == Origin::default_variant && winner.record.binary.empty()) continue;
       if (const auto dispatcher = order.dispatcher.lock()) dispatcher->replace(order.task, winner);
     } catch (const std::exception& error) {
       warn(extent, error.what());

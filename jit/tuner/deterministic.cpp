@@ -11,6 +11,8 @@ namespace {
 constexpr int typical_threads = 8;
 constexpr int typical_multiprocessors = 64;
 
+bool is_steady(const Family& family) { return family.row_invariant && family.repeatable; }
+
 // A variant for a small batch loses little on one row, and far less than one for a single row does on many.
 std::optional<Candidate> choose(const std::vector<Family>& families, const DeviceLimits& limits) {
   for (const std::int64_t extent : {8, 4, 2, 1, 32, 128, 512}) {
@@ -30,14 +32,16 @@ Family pinned(Family family, const Point& point) {
 
 }  // namespace
 
+std::string deterministic_scope(const Family& family) { return "deterministic:" + family.name + ";"; }
+
 Task deterministic_task(Task task, DeviceLimits limits) {
   limits.compute_units = limits.kind == DeviceKind::cpu ? typical_threads : typical_multiprocessors;
   std::string others;
   for (const Family& family : task.families) {
-    if (family.runs_on == limits.kind && !family.row_invariant)
-      others += (others.empty() ? " These are not row-invariant: " : ", ") + family.name;
+    if (family.runs_on == limits.kind && !is_steady(family))
+      others += (others.empty() ? " These are not row-invariant, or not repeatable: " : ", ") + family.name;
   }
-  std::erase_if(task.families, [](const Family& family) { return !family.row_invariant; });
+  std::erase_if(task.families, std::not_fn(is_steady));
   const std::optional<Candidate> chosen = choose(task.families, limits);
   if (!chosen) {
     throw Error(ErrorKind::invalid_input,
@@ -47,7 +51,7 @@ Task deterministic_task(Task task, DeviceLimits limits) {
                             limits.kind == DeviceKind::gpu ? "GPU" : "CPU", task.extent_name, others));
   }
   task.families = {pinned(task.families[chosen->family], chosen->point)};
-  task.scope = "deterministic:" + task.families.front().name + ";";
+  task.scope = deterministic_scope(task.families.front());
   return task;
 }
 

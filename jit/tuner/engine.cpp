@@ -180,10 +180,9 @@ Runnable Engine::load_built(const Workshop& workshop, const Space& space, const 
 }
 
 // All that a crash may be due to, apart from what the variant's image says.
-std::string Engine::contract_of(Workshop& workshop) {
+std::string Engine::contract_of(Workshop& workshop, const std::string& compiler) const {
   const Task& task = workshop.task();
-  std::string text = fmt::format("{}|{}|{}", task.contract, device_->info().target,
-                                 compiler() != nullptr ? compiler_->identity() : "");
+  std::string text = fmt::format("{}|{}|{}", task.contract, device_->info().target, compiler);
   const auto is_own = [](const Family& family) {
     return is_only_headers(family) && embedded_hash(family.headers);
   };
@@ -193,6 +192,18 @@ std::string Engine::contract_of(Workshop& workshop) {
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a serving machine may lack a user's headers
   }
   return text;
+}
+
+Supervisor& Engine::supervisor() {
+  if (!supervisor_) {
+    const std::filesystem::path cache = store().writable_folder();
+    supervisor_ = std::make_unique<Supervisor>(options_, *device_, cache.empty() ? cache : cache / "journal");
+  }
+  return *supervisor_;
+}
+
+void Engine::refuse_if_condemned(Workshop& workshop, const Runnable& variant, const std::string& compiler) {
+  supervisor().refuse_if_condemned(variant, contract_of(workshop, compiler));
 }
 
 std::unique_ptr<Rig> Engine::make_rig(Workshop& workshop, std::int64_t extent, bool cold) {
@@ -225,18 +236,14 @@ std::unique_ptr<Rig> Engine::stage(Workshop& workshop, std::int64_t extent, bool
         fmt::format("testing {} needs {:.1f} GB, but the device has {:.1f} GB", describe(task, extent),
                     needed / 1e9, static_cast<double>(*memory) / 1e9));
   }
-  if (!supervisor_) {
-    const std::filesystem::path cache = store().writable_folder();
-    supervisor_ = std::make_unique<Supervisor>(options_, *device_, cache.empty() ? cache : cache / "journal");
-  }
   Staging staging{[&task, extent, seed = options_.seed] { return task.workload(extent, seed); },
                   workshop.workspace_bytes(extent),
                   cold,
                   cost,
-                  contract_of(workshop),
+                  contract_of(workshop, compiler() != nullptr ? compiler_->identity() : ""),
                   task.has_reference};
   try {
-    return supervisor_->make_rig(staging);
+    return supervisor().make_rig(staging);
   } catch (const std::bad_alloc&) {
     throw Error(ErrorKind::out_of_memory,
                 "out of host memory for the test data of " + describe(task, extent));
@@ -244,7 +251,7 @@ std::unique_ptr<Rig> Engine::stage(Workshop& workshop, std::int64_t extent, bool
     if (!cold || error.kind() != ErrorKind::out_of_memory) throw;
   }
   staging.cold = false;
-  auto rig = supervisor_->make_rig(staging);
+  auto rig = supervisor().make_rig(staging);
   log(LogLevel::warning,
       describe(task, extent) +
           ": too little free memory to keep the weights out of cache; timing with one copy");

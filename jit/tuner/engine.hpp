@@ -80,6 +80,9 @@ class Engine {
   [[nodiscard]] Runnable load_built(const Workshop& workshop, const Space& space,
                                     const Candidate& candidate) const;
 
+  // For a variant that is to serve unchecked. Throws bad_variant if the journal says that it crashed or hung.
+  void refuse_if_condemned(Workshop& workshop, const Runnable& variant, const std::string& compiler);
+
   // Test data for one extent. With too little memory for cold weights, it warns and keeps one copy. Where
   // there is no reference, the default variant has given the answers.
   [[nodiscard]] std::unique_ptr<Rig> make_rig(Workshop& workshop, std::int64_t extent, bool cold);
@@ -87,7 +90,8 @@ class Engine {
  private:
   void leave_to_parent();
   [[nodiscard]] std::unique_ptr<Rig> stage(Workshop& workshop, std::int64_t extent, bool cold);
-  [[nodiscard]] std::string contract_of(Workshop& workshop);
+  [[nodiscard]] std::string contract_of(Workshop& workshop, const std::string& compiler) const;
+  Supervisor& supervisor();
 
   Options options_;
   std::shared_ptr<Shared> shared_;

@@ -1,5 +1,6 @@
 // Carrying records between machines that share no files.
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "jit/cache/record_set.hpp"
@@ -38,6 +39,15 @@ void export_bucket(detail::Engine& engine, const RecordKey& wanted, bool of_all_
   }
 }
 
+// In deterministic mode, another kind of device chooses another kernel.
+std::set<std::string> scopes_of(const detail::Engine& engine, const Task& task, bool of_all_devices) {
+  if (!engine.options().deterministic) return {task.scope};
+  if (!of_all_devices) return {detail::deterministic_task(task, engine.device()->limits()).scope};
+  std::set<std::string> scopes;
+  for (const Family& family : task.families) scopes.insert(detail::deterministic_scope(family));
+  return scopes;
+}
+
 auto effort(const Record& record) {
   return std::tuple(record.trials.size(), !record.unfinished, record.seconds_spent);
 }
@@ -45,14 +55,16 @@ auto effort(const Record& record) {
 }  // namespace
 
 std::vector<std::byte> Tuner::export_records(const Task& task, bool of_all_devices) const {
-  const Task served = engine_->options().deterministic ? detail::deterministic_task(task, limits()) : task;
-  const detail::Workshop workshop = engine_->workshop(served);
+  const detail::Workshop workshop = engine_->workshop(task);
   detail::Bundle out;
-  for (const std::int64_t extent : detail::bucket_extents(task.extent)) {
-    for (const detail::Backend* backend : detail::backends()) {
-      RecordKey key = engine_->key(workshop, extent);
-      if (of_all_devices) key.backend = backend->name;
-      if (key.backend == backend->name) export_bucket(*engine_, key, of_all_devices, out);
+  for (const std::string& scope : scopes_of(*engine_, task, of_all_devices)) {
+    for (const std::int64_t extent : detail::bucket_extents(task.extent)) {
+      for (const detail::Backend* backend : detail::backends()) {
+        RecordKey key = engine_->key(workshop, extent);
+        key.scope = scope;
+        if (of_all_devices) key.backend = backend->name;
+        if (key.backend == backend->name) export_bucket(*engine_, key, of_all_devices, out);
+      }
     }
   }
   return detail::image_of(out);

@@ -68,6 +68,8 @@ std::string why_unusable(const Stored& stored, const Record& record) {
   const Job& job = stored.job();
   const std::optional<Candidate> candidate = job.space.find(record.kernel, record.params);
   if (!candidate) return "its winner's kernel or parameters no longer exist";
+  if (job.engine.compiler() != nullptr && stored.no_longer_fits(record))
+    return "its winner no longer meets its kernel's constraints";
   if (record.contract_hash != job.workshop.contract_hash(*candidate, record.key.target))
     return "its winner's launch contract (arguments, plan or workspace) has changed";
   if (stored.those_set_aside().contains(record.binary)) return "its winner could not be loaded";
@@ -101,6 +103,8 @@ Explanation explain_bucket(const Job& job) {
     return wants_more(job, *cached) ? why_tuning(stored, cached)
                                     : served_by(*cached, "the cache holds its winner");
   }
+  if (cached && !stored.is_up_to_date(*cached) && stored.can_resume(*cached))
+    return why_tuning(stored, cached);
   for (const Record& record : stored.candidates()) {
     if (is_sound(record)) return served_by(record, "a bundle holds candidates, which are raced once");
   }

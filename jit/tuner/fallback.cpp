@@ -8,17 +8,25 @@
 namespace kiln::detail {
 
 Winner compiled_default(const Job& job) {
-  const Candidate candidate = require_defaults(job.workshop.task(), job.space).front();
-  job.engine.build(job.workshop, {&candidate, 1});
-  return job.unmeasured(job.engine.load_built(job.workshop, job.space, candidate), job.kernel_of(candidate),
-                        job.space.params(candidate), Origin::built_in);
+  const std::vector<Candidate> defaults = require_defaults(job.workshop.task(), job.space);
+  for (auto candidate = defaults.begin();; ++candidate) {
+    try {
+      job.engine.build(job.workshop, {&*candidate, 1});
+      Runnable runnable = job.engine.load_built(job.workshop, job.space, *candidate);
+      job.engine.refuse_if_condemned(job.workshop, runnable, job.engine.compiler()->identity());
+      return job.unmeasured(std::move(runnable), job.kernel_of(*candidate), job.space.params(*candidate),
+                            Origin::default_variant);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::bad_variant || candidate + 1 == defaults.end()) throw;
+    }
+  }
 }
 
 std::optional<Winner> built_in_winner(const Job& job) {
   const std::optional<BuiltIn> found = find_built_in(job.workshop.task(), job.key.extent, job.device());
   if (!found) return std::nullopt;
   Runnable runnable{job.device().adopt(found->stages), found->plan};
-  return job.unmeasured(std::move(runnable), found->kernel, found->params, Origin::built_in);
+  return job.unmeasured(std::move(runnable), found->kernel, found->params, Origin::default_variant);
 }
 
 Winner built_in_default(const Stored& stored) {

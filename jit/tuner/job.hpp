@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "jit/device/program_cache.hpp"
 #include "jit/measure/gate.hpp"
 #include "jit/tuner/engine.hpp"
 #include "jit/tuner/winner.hpp"
@@ -27,6 +28,13 @@ struct Job {
   [[nodiscard]] std::unique_ptr<Rig> make_rig(bool cold) const {
     const Slot slot = Slot::to_work();
     return engine.make_rig(workshop, key.extent, cold);
+  }
+
+  // These devices may show only at work that they cannot compile a task, or load its code.
+  [[nodiscard]] bool can_do_without(const Error& error) const {
+    return error.kind() == ErrorKind::unavailable &&
+           (device().limits().kind == DeviceKind::cpu ||
+            dynamic_cast<const ProgramBuilder*>(&device()) != nullptr);
   }
 
   // Throws `error` unless it is lack of memory.

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "jit/device/program_cache.hpp"
 #include "jit/support/stop.hpp"
 #include "jit/tuner/explain.hpp"
 #include "jit/tuner/fallback.hpp"
@@ -16,7 +15,7 @@ namespace {
 struct Lookup {
   std::optional<Winner> winner;
   std::optional<Record> cached = {};
-  bool goes_on = false;  // the record is sound, but its search is not over
+  bool goes_on = false;  // the record's trials hold, but its search is not over, or its space has changed
 };
 
 // A search that another process has only just ended is not timed again, even if those waiting disturbed it.
@@ -27,7 +26,11 @@ Lookup look_up(Stored& stored, bool just_tuned = false) {
     if (auto winner = stored.serve(record)) return {std::move(winner)};
   }
   Lookup found{std::nullopt, job.engine.store().find_record(job.key)};
-  if (!found.cached || !stored.is_up_to_date(*found.cached)) return found;
+  if (!found.cached) return found;
+  if (!stored.is_up_to_date(*found.cached)) {
+    found.goes_on = stored.can_resume(*found.cached);
+    return found;
+  }
   Record judged = *found.cached;
   if (just_tuned) judged.disturbed = 0;
   found.goes_on = wants_more(job, judged);
@@ -41,9 +44,10 @@ Winner for_lack_of_room(Stored& stored, const Error& error) {
   if (error.kind() != ErrorKind::out_of_memory) throw error;
   const Job& job = stored.job();
   const std::optional<Record> cached = job.engine.store().find_record(job.key);
-  const std::optional<Winner> winner =
+  std::optional<Winner> winner =
       cached && !stored.source_changed(*cached) ? stored.serve(*cached) : std::nullopt;
   job.warn_of_memory(error, winner ? "the stored winner" : "a default variant, neither checked nor timed");
+  if (!winner) winner = built_in_winner(job);
   return winner ? *winner : compiled_default(job);
 }
 
@@ -97,17 +101,18 @@ std::optional<Winner> stored_or_searched(Stored& stored) {
 Winner find_winner(const Job& job) {
   Stored stored(job);
   std::optional<Winner> winner;
-  try {
-    winner = stored_or_searched(stored);
-  } catch (const Error& error) {
-    // These devices' compilers may show only now that they cannot build this task.
-    const bool may_go_on = job.device().limits().kind == DeviceKind::cpu ||
-                           dynamic_cast<const ProgramBuilder*>(&job.device()) != nullptr;
-    if (error.kind() != ErrorKind::unavailable || !may_go_on) throw;
-    job.engine.lose_compiler(error.what());
-    winner = stored_or_searched(stored);
-  }
-  if (!winner) winner = race_borrowed(stored);
+  const auto attempt = [&](const auto& step) {
+    try {
+      winner = step(stored);
+      return true;
+    } catch (const Error& error) {
+      if (!job.can_do_without(error)) throw;
+      job.engine.lose_compiler(error.what());
+      return false;
+    }
+  };
+  if (!attempt(stored_or_searched)) attempt(stored_or_searched);
+  if (!winner) attempt(race_borrowed);
   return winner ? *winner : built_in_default(stored);
 }
 

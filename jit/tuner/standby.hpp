@@ -10,8 +10,9 @@ struct Standby {
   bool is_final = false;  // else the bucket is still to be tuned
 };
 
-// A stored winner; else the CPU's built-in default; else the nearest shape's winner or a default, compiled
-// and checked. Only where there is none of these does it search or race.
+// A stored winner; else the CPU's built-in default; else a bundle's first sound candidate; else the nearest
+// shape's winner or a default, compiled and checked. Only where there is none of these does it search or
+// race.
 Standby find_standby(const Job& job);
 
 }  // namespace kiln::detail

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <tuple>
+
+#include "jit/cache/record_set.hpp"
+#include "jit/device/cpu/isa.hpp"
 
 namespace kiln::detail {
 namespace {
@@ -14,6 +18,14 @@ bool same_problem(RecordKey a, const RecordKey& b) {
   a.device = b.device;
   a.objective = b.objective;
   return a == b;
+}
+
+// Of two that run on one device.
+bool is_better_target(const std::string& one, const std::string& other) {
+  const auto place = [](const std::string& name) {
+    return std::ranges::find(instruction_sets(), name, &Isa::name);
+  };
+  return place(one) != place(other) ? place(one) < place(other) : one > other;
 }
 
 }  // namespace
@@ -44,10 +56,21 @@ bool Stored::runs_here(const Record& record) const {
   return record.key.backend == job_.key.backend && job_.device().runs(record.key.target);
 }
 
+// Targets differ in their bits, and all buckets must agree. So it is the device's own wherever a bucket could
+// be compiled, and else the best that the bundles hold.
+bool Stored::may_serve(const Record& record) const {
+  if (!runs_here(record)) return false;
+  if (!job_.options().deterministic || record.key.target == job_.key.target) return true;
+  return job_.engine.compiler() == nullptr && std::ranges::none_of(bundled_, [&](const Record& other) {
+           return runs_here(other) && (other.key.target == job_.key.target ||
+                                       is_better_target(other.key.target, record.key.target));
+         });
+}
+
 std::vector<Record> Stored::candidates() const {
   std::vector<Record> found = bundled_;
   std::erase_if(found, [&](const Record& record) {
-    return record.key.extent != job_.key.extent || !runs_here(record) ||
+    return record.key.extent != job_.key.extent || !may_serve(record) ||
            (source_changed(record) && job_.engine.compiler() != nullptr);
   });
   return found;
@@ -64,8 +87,23 @@ bool Stored::source_changed(const Record& record) const {
 
 bool Stored::is_up_to_date(const Record& record) const {
   const Compiler* compiler = job_.engine.compiler();
-  if (compiler == nullptr || in_bundle(record)) return !source_changed(record);
-  return job_.workshop.is_current(record, *compiler) && record.space_hash == job_.workshop.space_hash();
+  if (compiler == nullptr ||
+      (in_bundle(record) && std::ranges::count(candidates(), record.binary, &Record::binary) != 0)) {
+    return !source_changed(record);
+  }
+  return job_.workshop.is_current(record, *compiler) && record.space_hash == job_.workshop.space_hash() &&
+         !no_longer_fits(record);
+}
+
+bool Stored::no_longer_fits(const Record& record) const {
+  const std::optional<Candidate> winner = job_.space.find(record.kernel, record.params);
+  return winner && !record.space_hash.empty() && !job_.space.fits(*winner);
+}
+
+bool Stored::can_resume(const Record& record) const {
+  const Compiler* compiler = job_.engine.compiler();
+  return job_.options().tune && compiler != nullptr && !record.space_hash.empty() &&
+         job_.workshop.is_current(record, *compiler);
 }
 
 Entrant Stored::load(const Record& record) const {
@@ -104,7 +142,10 @@ void Stored::set_aside(const Record& record, const Error& error) {
 std::optional<Winner> Stored::serve(const Record& record) {
   if (record.kernel.empty()) return std::nullopt;
   try {
-    return Winner{load(record).runnable, record, origin_of(record)};
+    Runnable runnable = load(record).runnable;
+    // It may be what cut its search short.
+    if (!is_settled(record)) job_.engine.refuse_if_condemned(job_.workshop, runnable, record.compiler);
+    return Winner{std::move(runnable), record, origin_of(record)};
   } catch (const Error& error) {
     set_aside(record, error);
   }

@@ -21,11 +21,17 @@ class Stored {
   [[nodiscard]] bool in_bundle(const Record& record) const;
   [[nodiscard]] Origin origin_of(const Record& record) const;
   [[nodiscard]] bool runs_here(const Record& record) const;
-  // Those of this bucket that run here; but none of older sources, if there is a compiler.
+  // It runs here, and in deterministic mode has the one target that serves every bucket.
+  [[nodiscard]] bool may_serve(const Record& record) const;
+  // Those of this bucket that may serve; but none of older sources, if there is a compiler.
   [[nodiscard]] std::vector<Record> candidates() const;
 
   [[nodiscard]] bool source_changed(const Record& record) const;
   [[nodiscard]] bool is_up_to_date(const Record& record) const;
+  // Whether today's constraints rule out the winner of its search.
+  [[nodiscard]] bool no_longer_fits(const Record& record) const;
+  // Whether a search here could go on from its trials.
+  [[nodiscard]] bool can_resume(const Record& record) const;
 
   // Throws bad_variant if the record cannot be followed.
   [[nodiscard]] Entrant load(const Record& record) const;

@@ -36,8 +36,10 @@ Record remember(const Stored& stored, Record record, const Verdict& verdict) {
   if (const auto candidate = job.space.find(record.kernel, record.params))
     record.contract_hash = job.workshop.contract_hash(*candidate, job.key.target);
   record.key = job.key;
-  if (stored.source_changed(record))
-    record.source_hash = job.workshop.source_hash();  // it has matched today's reference
+  if (stored.source_changed(record)) {
+    job.warn("its binary was built from other kernel sources, and serves since it matches the reference");
+    record.source_hash = job.workshop.source_hash();
+  }
   verdict.write_to(record);
   record.space_hash.clear();  // no search stands behind it, so a tuner that can compile will make one
   record.seconds_spent = 0;
@@ -59,7 +61,7 @@ std::optional<Winner> choose_stored(Stored& stored, std::vector<Record> records,
   const Job& job = stored.job();
   std::set<std::string> seen = stored.those_set_aside();
   std::erase_if(records, [&](const Record& record) {
-    return record.kernel.empty() || !stored.runs_here(record) || !seen.insert(record.binary).second;
+    return record.kernel.empty() || !stored.may_serve(record) || !seen.insert(record.binary).second;
   });
   if (records.empty()) return std::nullopt;
   std::ranges::stable_partition(records,

@@ -131,7 +131,7 @@ Winner nearest_winner(const Job& job) {
                                    record.key.extent, to_string(record.key.shape), record.key.device)});
   }
   for (const Candidate& standard : require_defaults(job.workshop.task(), job.space))
-    choices.push_back({standard, Origin::built_in, {}});
+    choices.push_back({standard, Origin::default_variant, {}});
 
   const std::unique_ptr<Rig> rig = job.make_rig(false);
   std::string failure;

@@ -78,6 +78,11 @@ Result result_of(const Task& task, const Winner& winner, const DeviceLimits& lim
                 .unroll_factor = parameter(record.params, {"unroll_factor", "unroll"}),
                 .vector_width = parameter(record.params, {"vector_width", "width"})};
   if (!task.has_reference && extent != 0) result.notes.push_back(note_on_no_reference(task, record, limits));
+  if (std::ranges::any_of(task.families, [&](const Family& family) {
+        return !family.repeatable && family.runs_on == limits.kind && family.name == record.kernel;
+      })) {
+    result.notes.emplace_back("its kernel declares that a result's bits may differ from run to run");
+  }
   if (limits.kind == DeviceKind::gpu) {
     describe_launch(winner.runnable.plan(extent), record.static_shared_bytes, result);
   } else if (!result.vector_width && parameter(record.params, {"vectors"})) {

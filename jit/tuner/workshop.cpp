@@ -12,6 +12,7 @@
 #include "jit/compile/plain.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/measure/gate.hpp"
+#include "jit/support/affinity.hpp"
 #include "jit/support/hash.hpp"
 #include "jit/support/machine.hpp"
 #include "jit/support/stop.hpp"
@@ -21,7 +22,8 @@
 namespace kiln::detail {
 namespace {
 
-constexpr int most_jobs = 16;
+constexpr std::uint64_t most_jobs = 16;
+constexpr std::uint64_t bytes_per_job = std::uint64_t{512} << 20U;
 
 std::string binary_key(const Compiler& compiler, const std::string& source) {
   return hash_text(compiler.identity() + '\0' + source);
@@ -123,7 +125,8 @@ Record Workshop::record(const Space& space, const Candidate& candidate, const Co
           .provenance = provenance()};
 }
 
-std::string Workshop::source_hash() {
+const std::string& Workshop::source_hash() {
+  if (!source_hash_.empty()) return source_hash_;
   std::string hashes;
   for (std::size_t family = 0; family < task_.families.size(); ++family) {
     if (task_.families[family].runs_on != target_.limits.kind) continue;
@@ -132,10 +135,11 @@ std::string Workshop::source_hash() {
                                                  : std::nullopt;
     hashes += quick ? *quick : hash_text(source_of_family(family));
   }
-  return hash_text(hashes);
+  return source_hash_ = hash_text(hashes);
 }
 
-std::string Workshop::space_hash() const {
+const std::string& Workshop::space_hash() {
+  if (!space_hash_.empty()) return space_hash_;
   std::string text;
   for (const Family& family : task_.families) {
     if (family.runs_on != target_.limits.kind) continue;
@@ -143,7 +147,7 @@ std::string Workshop::space_hash() const {
     for (const Axis& axis : family.axes)
       text += fmt::format("{}={}{};", axis.name, fmt::join(axis.values, ","), fmt::join(axis.labels, "\n"));
   }
-  return hash_text(text);
+  return space_hash_ = hash_text(text);
 }
 
 const Fields& Workshop::provenance() {
@@ -178,7 +182,15 @@ bool Workshop::is_current(const Record& record, const Compiler& compiler) {
   return record.compiler == compiler.identity() && record.source_hash == source_hash();
 }
 
-std::size_t Workshop::jobs() { return static_cast<std::size_t>(std::min(usable_cpus(), most_jobs)); }
+std::size_t Workshop::jobs() {
+  static const std::optional<std::uint64_t> memory = memory_bytes();
+  return jobs_within(usable_cpus(), memory);
+}
+
+std::size_t Workshop::jobs_within(int cpus, std::optional<std::uint64_t> memory) {
+  const std::uint64_t room = memory ? std::max<std::uint64_t>(*memory / bytes_per_job, 1) : most_jobs;
+  return std::min({static_cast<std::uint64_t>(cpus), room, most_jobs});
+}
 
 int Workshop::build(Compiler& compiler, std::span<const Candidate> candidates, Purpose purpose) {
   std::vector<Candidate> missing;
@@ -191,6 +203,7 @@ int Workshop::build(Compiler& compiler, std::span<const Candidate> candidates, P
       batches_of(missing, purpose == Purpose::trial && !is_plain() ? compiler.best_batch() : 1);
 
   const Slot slot = Slot::to_work();
+  const Unbound unbound;
   std::atomic<std::size_t> next = 0;
   std::atomic<int> compiled = 0;
   std::vector<std::future<void>> workers(std::min(jobs(), batches.size()));

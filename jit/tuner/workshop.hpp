@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -47,8 +48,8 @@ class Workshop {
   // With no device and no measurements.
   [[nodiscard]] Record record(const Space& space, const Candidate& candidate, const Compiler& compiler);
 
-  [[nodiscard]] std::string source_hash();
-  [[nodiscard]] std::string space_hash() const;
+  [[nodiscard]] const std::string& source_hash();
+  [[nodiscard]] const std::string& space_hash();
   // What those two hashes stand for, part by part.
   [[nodiscard]] const Fields& provenance();
   // Of all that the host and a binary must agree on: the Call, the plan and the workspace.
@@ -58,6 +59,7 @@ class Workshop {
 
   // How many compile at once.
   static std::size_t jobs();
+  static std::size_t jobs_within(int cpus, std::optional<std::uint64_t> memory);
   // How many to order for each job at once. Batches differ in length, and two for each job even that out.
   static int best_order(const Compiler& compiler) {
     return compiler.best_batch() > 1 ? 2 * compiler.best_batch() : 1;
@@ -88,6 +90,8 @@ class Workshop {
   std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();  // guards the two below
   std::map<std::size_t, std::string> sources_;
   std::map<Candidate, Binary> binaries_;
+  std::string source_hash_;
+  std::string space_hash_;
   Fields provenance_;
 };
 

@@ -15,6 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// A later format must take another suffix, since this one replaces a note that it cannot read.
 constexpr std::string_view note_heading = "kiln journal 1";
 constexpr int most_strikes = 2;
 constexpr std::chrono::hours strikes_last{24};

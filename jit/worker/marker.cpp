@@ -1,6 +1,7 @@
 #include "jit/worker/marker.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/file.h>
 
 #include <array>
@@ -13,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The heading, one letter for the state, and a key.
+// The heading, one letter for the state, and a key. A later format must take another suffix.
 constexpr std::string_view marker_heading = "kiln running 1\n";
 constexpr std::string_view marker_suffix = ".running";
 constexpr std::size_t key_length = 32;
@@ -110,7 +111,7 @@ Marker::Run::Run(Marker& marker, const std::string& key, double slow_s, double h
   marker.clock_ = {};
   marker.slow_s_ = slow_s;
   marker.hung_s_ = hung_s;
-  const std::string text = std::string(marker_heading) + static_cast<char>(State::running) + key;
+  const std::string text = fmt::format("{}{}{}", marker_heading, static_cast<char>(State::running), key);
   [[maybe_unused]] const ssize_t ignored = pwrite(marker.file_.get(), text.data(), text.size(), 0);
   catch_crashes(marker.file_.get());
 }

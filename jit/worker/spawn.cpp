@@ -1,44 +1,16 @@
 #include "jit/worker/spawn.hpp"
 
 #include <fcntl.h>
-#include <omp.h>
-#include <sched.h>
 #include <spawn.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
-#include <vector>
 
+#include "jit/support/affinity.hpp"
 #include "jit/worker/wire.hpp"
 
 namespace kiln::detail {
-namespace {
-
-// Under OMP_PROC_BIND this thread is held to one core, and a child would put its whole team there.
-class AllPlaces {
- public:
-  AllPlaces() : bound_(omp_get_num_places() > 0 && sched_getaffinity(0, sizeof own_, &own_) == 0) {
-    if (!bound_) return;
-    cpu_set_t all = own_;
-    for (int place = 0; place < omp_get_num_places(); ++place) {
-      std::vector<int> cpus(static_cast<std::size_t>(omp_get_place_num_procs(place)));
-      omp_get_place_proc_ids(place, cpus.data());
-      for (const int cpu : cpus) CPU_SET(cpu, &all);
-    }
-    sched_setaffinity(0, sizeof all, &all);
-  }
-  AllPlaces(const AllPlaces&) = delete;
-  AllPlaces& operator=(const AllPlaces&) = delete;
-  ~AllPlaces() {
-    if (bound_) sched_setaffinity(0, sizeof own_, &own_);
-  }
-
- private:
-  cpu_set_t own_{};
-  bool bound_;
-};
-
-}  // namespace
 
 int spawn_worker(pid_t& child, const std::string& program, int socket, int output) {
   posix_spawn_file_actions_t actions;
@@ -62,7 +34,7 @@ int spawn_worker(pid_t& child, const std::string& program, int socket, int outpu
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   std::array<std::string, 3> words = {"kiln-worker", wire::worker_flag, wire::version()};
   const std::array<char*, 4> arguments = {words[0].data(), words[1].data(), words[2].data(), nullptr};
-  const AllPlaces unbound;
+  const Unbound unbound;
   const int error = posix_spawn(&child, program.c_str(), &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "jit/support/hash.hpp"
@@ -20,6 +21,15 @@ constexpr double opening_limit_s = 20;
 double first_allowance_s(const Cost& cost, const Device& device) {
   if (cost.flops == 0 && !device.is_timed()) return cost.bytes / 2e5;  // its work is not known
   return cost.flops / (device.is_timed() ? 2.5e8 : 2.5e6) + cost.bytes / 5e7;
+}
+
+// The same at every extent, so that one death is enough.
+std::string journal_key(const Runnable& variant, const std::string& contract, const Device& device) {
+  std::string text = fmt::format("{}|{}|{}|{}", variant.image ? variant.image->code : "", contract,
+                                 device.info().name, device.limits().compute_units);
+  for (const Stage& stage : variant.plan(7))
+    text += fmt::format("|{},{},{},{}", stage.grid.x, stage.grid.y, stage.block.x, stage.shared_bytes);
+  return hash_text(text);
 }
 
 class SupervisedRig final : public Rig {
@@ -40,18 +50,15 @@ class SupervisedRig final : public Rig {
   }
 
   Lap time(const Runnable& variant, int launches) override {
-    return run(variant, key_of(variant), std::max(launches, 1)).lap;
+    const std::string key = key_of(variant);
+    if (const auto found = condemned_.find(key); found != condemned_.end())
+      throw Error(ErrorKind::bad_variant, found->second);
+    return run(variant, key, std::max(launches, 1)).lap;
   }
 
  private:
-  // The same at every extent, so that one death is enough.
   [[nodiscard]] std::string key_of(const Runnable& variant) const {
-    const Device& device = supervisor_.device();
-    std::string text = fmt::format("{}|{}|{}|{}", variant.image ? variant.image->code : "", staging_.contract,
-                                   device.info().name, device.limits().compute_units);
-    for (const Stage& stage : variant.plan(7))
-      text += fmt::format("|{},{},{},{}", stage.grid.x, stage.grid.y, stage.block.x, stage.shared_bytes);
-    return hash_text(text);
+    return journal_key(variant, staging_.contract, supervisor_.device());
   }
 
   [[nodiscard]] double allowance_s() const {
@@ -71,7 +78,7 @@ class SupervisedRig final : public Rig {
   }
 
   Finding run(const Runnable& variant, const std::string& key, int launches) {
-    for (int killings = 0;;) {
+    for (int endings = 0;;) {
       throw_if_stopped();
       if (!venue_) venue_ = open_venue();
       try {
@@ -91,13 +98,22 @@ class SupervisedRig final : public Rig {
         leave_venue();
         venue_ = in_process(supervisor_, staging_);
       } catch (const WorkerEnded& ended) {
+        const bool had_started = !yardstick_ || venue_has_answers_;
         leave_venue();
-        if (ended.how != WorkerEnded::How::killed) condemn(variant, key, ended);
-        // Lack of memory, perhaps: so it is not remembered.
-        if (++killings == 2)
-          throw Error(ErrorKind::bad_variant, "two workers ended while they ran it (" + ended.detail + ")");
+        if (had_started && ended.how != WorkerEnded::How::killed) condemn(variant, key, ended);
+        if (++endings == 2) give_up(had_started, ended);
       }
     }
+  }
+
+  // A worker is killed for lack of memory. That is the variant's doing only if another ran with the same
+  // data.
+  [[noreturn]] void give_up(bool had_started, const WorkerEnded& ended) const {
+    if (!had_started)
+      throw Error(ErrorKind::failed,
+                  "the variant that gives the answers ended two workers (" + ended.detail + ")");
+    throw Error(slowest_check_s_ ? ErrorKind::bad_variant : ErrorKind::out_of_memory,
+                "two workers ended while they ran it (" + ended.detail + ")");
   }
 
   [[noreturn]] void condemn(const Runnable& variant, const std::string& key, const WorkerEnded& ended) {
@@ -106,6 +122,7 @@ class SupervisedRig final : public Rig {
                                               supervisor_.limit_s() + allowance_s())
                                 : fmt::format("{} ({})", crashed, ended.detail);
     if (variant.image) supervisor_.journal().condemn(key, why);
+    condemned_.emplace(key, why);
     throw Error(ErrorKind::bad_variant, why);
   }
 
@@ -116,6 +133,7 @@ class SupervisedRig final : public Rig {
   std::optional<double> slowest_check_s_;
   std::optional<Runnable> yardstick_;  // a new venue runs it first
   bool venue_has_answers_ = false;
+  std::map<std::string, std::string> condemned_;  // by key, why: the best so far is timed beside each trial
 };
 
 }  // namespace
@@ -129,6 +147,12 @@ Supervisor::Supervisor(const Options& options, Device& device, const std::filesy
 std::unique_ptr<Rig> Supervisor::make_rig(Staging staging) {
   journal_.review_deaths();
   return std::make_unique<SupervisedRig>(*this, std::move(staging));
+}
+
+void Supervisor::refuse_if_condemned(const Runnable& variant, const std::string& contract) {
+  journal_.review_deaths();
+  if (const auto why = journal_.objection(journal_key(variant, contract, device_)))
+    throw Error(ErrorKind::bad_variant, *why);
 }
 
 std::unique_ptr<Worker> Supervisor::start_worker() {

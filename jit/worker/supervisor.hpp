@@ -30,6 +30,8 @@ class Supervisor {
 
   // Throws out_of_memory, or bad_alloc.
   std::unique_ptr<Rig> make_rig(Staging staging);
+  // Throws bad_variant where a rig's check would, without running it.
+  void refuse_if_condemned(const Runnable& variant, const std::string& contract);
 
   [[nodiscard]] Device& device() const { return device_; }
   [[nodiscard]] Journal& journal() { return journal_; }

@@ -13,7 +13,7 @@ constexpr std::string_view cache_help =
   stats [PATH]              Counts and size
   verify [PATH]             Checks every byte; exit status 1 if an entry is damaged
   prune [PATH]              Removes damaged entries, leftovers, unused binaries and what passes --cache-limit
-  clear [PATH]              Removes all of kiln's files
+  clear [PATH]              Removes records, binaries and the journal
   merge PATH... [--out TO]  Adds to the cache, or to TO: a folder that exists, else a bundle
   extract [PATH] --out DIR  Writes the binaries as .cubin, .hsaco, .spv or .so files
 

@@ -168,7 +168,7 @@ std::string run_json(const DeviceInfo& device, int compiled, const Fields& shape
                   {"shape", object_of(shape)},
                   {"kernel", ran ? Json(result->kernel) : Json()},
                   {"params", object_of(ran ? result->params : Fields{})},
-                  {"source", to_string(ran ? result->source : Origin::built_in)}});
+                  {"source", to_string(ran ? result->source : Origin::default_variant)}});
 }
 
 std::string replay_json(const Recording& recording, const ReplayOptions& options, const Replay& replay) {

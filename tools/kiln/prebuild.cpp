@@ -54,6 +54,7 @@ std::vector<std::string> input_files(const Arguments& arguments) {
 Prebuilt lead(Ranks& ranks, Model& model, const Arguments& arguments, const std::string& out) {
   Options options = with_warnings(arguments.options);
   options.device = "cpu";
+  options.tune = false;  // so that this machine need not be able to measure the objective
   const Tuner holder(options);
   Prebuilder builder = builder_for_orders(options);
   const std::vector<Part> parts = parts_of(model, arguments, holder.device().target);
@@ -100,7 +101,6 @@ Prebuilt lead(Ranks& ranks, Model& model, const Arguments& arguments, const std:
 }  // namespace
 
 int prebuild_command(const Arguments& arguments) {
-  if (names_t1(arguments)) return prebuild_t1(arguments);
   Ranks ranks(arguments);
   if (!ranks.leads()) {
     std::optional<Prebuilder> builder;
@@ -111,6 +111,7 @@ int prebuild_command(const Arguments& arguments) {
     ranks.follow(start, [&](const Order& order) { return fulfil(*builder, order); });
     return 0;
   }
+  if (names_t1(arguments)) return prebuild_t1(arguments);
   Model model = resolve_work(arguments);
   if (arguments.archs.empty()) refuse("--arch LIST is missing: such as sm_80,sm_90, or native for this CPU");
   const std::string& out = required(arguments.out, "--out FILE");

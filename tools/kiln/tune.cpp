@@ -114,13 +114,13 @@ std::string other_teams_text(const std::vector<TeamResults>& teams) {
 }  // namespace
 
 int tune_command(const Arguments& arguments) {
-  if (names_t1(arguments)) return tune_t1(arguments);
   Ranks ranks(arguments);
   Options options = guided(arguments.options);
   if (!ranks.leads()) {
     follow_tuning(ranks, options);
     return 0;
   }
+  if (names_t1(arguments)) return tune_t1(arguments);
   Model model = resolve_work(arguments);
   std::atomic<double> done = 0;
   options.progress = [&](const Progress& progress) {

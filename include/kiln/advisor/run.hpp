@@ -128,7 +128,7 @@ struct Run {
   std::optional<KernelType> best_kernel = {};
   std::optional<Bottleneck> bottleneck = {};
 
-  std::int64_t time_us = 0;  // when, since 1970; 0 if that is not known
+  std::int64_t recorded_at_us = 0;  // since 1970; 0 if that is not known
   Feedback feedback = Feedback::none;
 
   // Throws invalid_input, with the field and its value, for one that is negative or not finite, or batch 0.

@@ -57,6 +57,7 @@ constexpr KernelTable kernel_table() {
           K::runs_on,
           K::precision,
           K::row_invariant,
+          K::repeatable,
           K::source,
           type_name<K>(),
           type_name<typename K::Tuning>(),

@@ -48,6 +48,8 @@ struct KernelPolicy {
   static constexpr Precision precision = Precision::exact;
   // Whether a row's result has the same bits at every extent and thread count.
   static constexpr bool row_invariant = false;
+  // Whether one variant gives the same bits on every run. One that adds floats atomically does not.
+  static constexpr bool repeatable = true;
   // For the JIT's compiler, one word each.
   static constexpr std::array<const char*, 0> compiler_options = {};
 

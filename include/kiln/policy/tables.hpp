@@ -70,6 +70,7 @@ struct KernelTable {
   DeviceKind runs_on;
   Precision precision;
   bool row_invariant;
+  bool repeatable;
   Source source;
   std::string_view policy_type;
   std::string_view tuning_type;

@@ -63,6 +63,7 @@ struct OnMatMul : KernelPolicy<typename Way::Signature, typename Inner::Tuning, 
   static constexpr Source source{.header = header_text.view(), .code = code_text.view()};
   static constexpr Precision precision = Inner::precision;
   static constexpr bool row_invariant = Inner::row_invariant;
+  static constexpr bool repeatable = Inner::repeatable;
   static constexpr auto axes = Inner::axes;
 
   template <class Q, Tuning T, class Shape>

@@ -166,9 +166,9 @@ struct QkvKernel : OnMatMul<QkvWay<Fused>, Inner> {
 }  // namespace detail
 
 template <class Inner>
-using FusedQkv = detail::QkvKernel<true, Inner>;
+struct FusedQkv : detail::QkvKernel<true, Inner> {};
 
 template <class Inner>
-using UnfusedQkv = detail::QkvKernel<false, Inner>;
+struct UnfusedQkv : detail::QkvKernel<false, Inner> {};
 
 }  // namespace kiln

@@ -65,9 +65,9 @@ struct SwiGluKernel : OnMatMul<SwiGluWay<Fused>, Inner> {
 }  // namespace detail
 
 template <class Inner>
-using FusedSwiGlu = detail::SwiGluKernel<true, Inner>;
+struct FusedSwiGlu : detail::SwiGluKernel<true, Inner> {};
 
 template <class Inner>
-using UnfusedSwiGlu = detail::SwiGluKernel<false, Inner>;
+struct UnfusedSwiGlu : detail::SwiGluKernel<false, Inner> {};
 
 }  // namespace kiln
