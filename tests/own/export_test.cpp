@@ -86,6 +86,19 @@ TEST_F(Export, RefusesWhatCannotBeAHeader) {
               Refuses(ErrorKind::invalid_input, "#include"));
 }
 
+// It has every operation, for a CPU and a GPU.
+TEST_F(Export, Format1StillBuilds) {
+  succeed(Words{KILN_CXX, "-fsyntax-only", "-x", "c++", KILN_SOURCE_DIR "/tests/own/format1/tuned.inc"} +
+          includes());
+}
+
+TEST_F(Export, NoKernelGoesByAPrivateName) {
+  for (const OperationInfo& info : operations()) {
+    for (const Family& family : make_task({info.name, info.typical_quant, info.small_shape}).families)
+      EXPECT_THAT(family.variant(Point(family.axes.size())), Not(HasSubstr("detail::")));
+  }
+}
+
 TEST_F(Export, TunesFirstIfAskedEvenWithNoCache) {
   const Json exported =
       json(exporting + quickly +

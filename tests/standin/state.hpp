@@ -54,6 +54,8 @@ struct Capture {
   bool spoiled = false;
 };
 
+struct Context;
+
 // Handles are pointers to these, and are never used again once destroyed.
 struct Object {
   Object() = default;
@@ -61,7 +63,7 @@ struct Object {
   Object& operator=(const Object&) = delete;
   virtual ~Object() = default;
 
-  struct Context* owner = nullptr;
+  Context* owner = nullptr;
   bool alive = true;
 };
 

@@ -68,6 +68,8 @@ TEST_F(Crowd, AManifestOfOneRunPrebuildsWhatTheNextNeeds) {
               HasSubstr("The bundles hold it for " + arch));
 
   expect_refused({"prebuild", manifest, "--arch", arch, "--out", manifest}, "would destroy");
+  expect_refused({"prebuild", manifest, "--arch", arch, "--bundle", bundle, "--out", "/dev/full"},
+                 "/dev/full", 1);
   expect_refused({"tune", manifest, "--tensor-parallel", "2"}, "is a manifest");
   expect_refused({"cache", "prune", "--cache-limit", "1.5G"}, "--cache-limit");
   EXPECT_EQ(json({"cache", "prune", "--cache-limit", "1MiB"}).at("removed"), 0);
@@ -128,6 +130,13 @@ TEST_F(Crowd, WithoutMpiRankZeroSaysSoAndWorksAlone) {
   const Outcome second = as_rank("1");
   EXPECT_EQ(first.status + second.status, 0);
   EXPECT_EQ(second.out + second.err, "");
+  const Words of_t1 = {folder / "kiln", "tune", KILN_SOURCE_DIR "/examples/t1/smooth.json", "--cache", cache};
+  const Outcome idle = run_program(of_t1, {"OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_RANK=1"});
+  EXPECT_EQ(idle.out + idle.err, "");
+  EXPECT_THAT(run_program(Words{folder / "kiln", "--no-compile", "--no-mpi", "--cache", cache} + tune,
+                          {"OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_RANK=1"})
+                  .out,
+              HasSubstr("matmul"));
   EXPECT_THAT(run_program({"ldd", kiln_command}).out,
               AllOf(HasSubstr("libc"), testing::Not(HasSubstr("libmpi"))));
 }
@@ -149,8 +158,8 @@ class TwoRanks : public Crowd {
     }
   }
 
-  [[nodiscard]] Outcome mpirun(const Words& words, const Words& for_second = {},
-                               const Words& wrapper = {}) const {
+  [[nodiscard]] Outcome mpirun(const Words& words, const Words& for_second = {}, const Words& wrapper = {},
+                               const Words& for_first = {}) const {
     Words second = words + Words{"--cache", folder / "second cache"} + for_second;
     second[1] = folder / "not shared";
     return run_program(Words{"env", "--chdir", folder.path(), "HOME=" + folder.path(),
@@ -166,7 +175,8 @@ class TwoRanks : public Crowd {
                                         "1",           folder / "kiln",
                                         "--cache",     cache,
                                         "--json"} +
-                       words + Words{":", "-np", "1"} + wrapper + Words{folder / "kiln"} + second);
+                       words + for_first + Words{":", "-np", "1"} + wrapper + Words{folder / "kiln"} +
+                       second);
   }
 
   [[nodiscard]] Json mpirun_json(const Words& words, const Words& for_second = {}) const {
@@ -175,13 +185,16 @@ class TwoRanks : public Crowd {
     return Json::parse(outcome.out);
   }
 
-  // Makes rank 1 kill itself when it comes to compile the problem of that size, or any later one.
-  [[nodiscard]] Words dying_at(int size) const {
+  // Makes rank 1 kill itself when it comes to compile the problem of that size, or any later one, once rank 0
+  // has stored a file whose name ends so.
+  [[nodiscard]] Words dying_at(int size, const std::string& suffix) const {
     write_file(
         folder / "c++",
         fmt::format("#!/bin/sh\nfor n in $(cat *.cpp | grep -o '[.]n = [0-9]*' | tr -dc '0-9\\n'); do\n"
-                    "  [ $n -ge {} ] && kill -9 $RANK_PID\ndone\nexec c++ \"$@\"\n",
-                    size));
+                    "  [ $n -ge {} ] || continue\n"
+                    "  until find \"$HOME\" -name '*{}' | grep -q .; do sleep 0.05; done\n"
+                    "  kill -9 $RANK_PID\ndone\nexec c++ \"$@\"\n",
+                    size, suffix));
     chmod((folder / "c++").c_str(), 0755);
     return {"sh", "-c", R"(export RANK_PID=$$ KILN_CXX="$HOME/c++"; exec "$@")", "sh"};
   }
@@ -195,29 +208,44 @@ TEST_F(TwoRanks, PrebuildTheSameBytesAsOneEvenAfterLosingOne) {
       run_kiln(prebuild + Words{folder / "one.kiln"}, {"KILN_CACHE=" + cache, "PATH=/usr/bin:/bin"});
   ASSERT_EQ(alone.status, 0) << alone;
   const std::string bundle = folder / "two.kiln";
-  EXPECT_NE(mpirun(prebuild + Words{bundle}, {}, dying_at(9)).status, 0);
+  EXPECT_NE(mpirun(prebuild + Words{bundle}, {}, dying_at(9, ".kiln-part")).status, 0);
   EXPECT_FALSE(fs::exists(bundle));
-  EXPECT_EQ(mpirun_json(prebuild + Words{bundle}).at("bytes"), fs::file_size(folder / "one.kiln"));
+  // Rank 0 gets the first problem again, and cannot build it anew.
+  const Outcome resumed = mpirun(prebuild + Words{bundle}, {}, {}, {"--no-compile"});
+  ASSERT_EQ(resumed.status, 0) << resumed;
+  EXPECT_EQ(Json::parse(resumed.out).at("bytes"), fs::file_size(folder / "one.kiln"));
   EXPECT_TRUE(read_file(bundle) == read_file(folder / "one.kiln"));
   EXPECT_FALSE(fs::exists(bundle + ".parts"));
 }
 
 TEST_F(TwoRanks, ShareTuningAndRankZeroKeepsItAll) {
   list_problems(2);
+  const Outcome lost = mpirun(tune, {}, dying_at(9, ".record"));
+  EXPECT_NE(lost.status, 0) << lost;
+  EXPECT_EQ(list_cache(cache).size(), 1U);
   const Json first = mpirun_json(tune);
   EXPECT_THAT(each(first.at("results"), "rank"), testing::ElementsAre("0", "1"));
-  EXPECT_EQ(first.at("compiled"), 2);
+  EXPECT_EQ(first.at("compiled"), 1);
   EXPECT_EQ(finished_records().size(), 2U);
 
-  // Rank 1 comes back as another machine, and is lost at the first problem that it has to compile.
+  // Rank 1 comes back as another machine.
   fs::remove_all(folder / "second cache");
-  write_file(manifest, "kiln manifest 1\nmatmul f32 m=1 n=8 k=16\nmatmul f32 m=1 n=20 k=16\n");
-  const Outcome lost = mpirun(tune, {}, dying_at(20));
-  EXPECT_NE(lost.status, 0) << lost;
-  list_problems(2);
-  const Json resumed = mpirun_json(tune);
-  EXPECT_EQ(resumed.at("compiled"), 0);
-  EXPECT_EQ(each(resumed.at("results"), "params"), each(first.at("results"), "params"));
+  const Json again = mpirun_json(tune);
+  EXPECT_EQ(again.at("compiled"), 0);
+  EXPECT_EQ(each(again.at("results"), "params"), each(first.at("results"), "params"));
+}
+
+TEST_F(TwoRanks, TakeOneGpuEachOrStandBy) {
+  if (!fs::exists(KILN_BUILD_DIR "/standin/libcuda.so.1")) GTEST_SKIP() << "no stand-in driver";
+  fs::copy_file(KILN_BUILD_DIR "/standin/libcuda.so.1", folder / "libcuda.so.1");
+  const ScopedVariable driver("LD_LIBRARY_PATH", folder.path());
+  list_problems(1);
+  const auto with_gpus = [&](const char* count) {
+    const ScopedVariable gpus("KILN_STANDIN_DEVICES", count);
+    return mpirun({"tune", manifest, "--device", "cuda", "--no-compile"}).err;
+  };
+  EXPECT_THAT(with_gpus("1"), HasSubstr("rank 1 stands by, since an earlier rank has cuda:0"));
+  EXPECT_THAT(with_gpus("2"), AllOf(HasSubstr("no usable binary"), testing::Not(HasSubstr("stands by"))));
 }
 
 TEST_F(TwoRanks, WithUnlikeDevicesEachTunesEverything) {

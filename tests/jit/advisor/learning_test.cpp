@@ -1,5 +1,6 @@
 // Training, files, the collector, the online learner and the bandit.
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "jit/advisor/stored.hpp"
 #include "kiln/cache.hpp"
@@ -223,6 +224,17 @@ TEST(Files, OfFormatOneStillOpen) {
   ASSERT_EQ(samples.size(), 1);
   EXPECT_EQ(samples[0].config.op, "rmsnorm");
   EXPECT_EQ(samples[0].bottleneck, Bottleneck::launch_bound);
+
+  // Every member of these two is set, and must come out again.
+  const auto expect_whole = [&](const char* name, const auto& rewrite) {
+    const std::string text = test::read_file(folder + "/" + name);
+    const nlohmann::json written = nlohmann::json::parse(rewrite(text)).flatten();
+    const nlohmann::json stored = nlohmann::json::parse(text).flatten();
+    for (const auto& [path, value] : stored.items())
+      EXPECT_EQ(written.value(path, nlohmann::json()), value) << path;
+  };
+  expect_whole("advisor.json", [](const std::string& text) { return Advisor::from_json(text).to_json(); });
+  expect_whole("samples.json", [](const std::string& text) { return Collector::from_json(text).to_json(); });
 }
 
 TEST(Collectors, MergeAndKeepFeedbackOnDisk) {

@@ -47,6 +47,26 @@ inline detail::Record sample_record(std::int64_t n = 4096) {
           .trials = {{"rows", {{"unroll", 4}}, 12.5, ""}, {"rows", {{"unroll", -8}}, {}, "wrong\nresult"}}};
 }
 
+// No member has its default, and no two of one type are equal.
+inline detail::Record full_record() {
+  detail::Record record = sample_record();
+  record.key.scope = "rows;";
+  record.key.extent = 8;
+  record.key.objective = "max gflops";
+  record.spread = 0.02;
+  record.trials = {
+      {"tiles", {{"shape", "wide"}}, 31.5, "it crashed", {{"error", 3e-5}}, 29.5, true, "code", "other"}};
+  record.measurements = {{"gflops", 7.25}, {"energy", 0.5}};
+  record.notes = {"the device was busy", ""};
+  record.disturbed = 2;
+  record.exhausted = false;
+  record.unfinished = true;
+  record.static_shared_bytes = 4096;
+  record.provenance = {{"source rows.hpp", "hash"}};
+  record.why = "it had no record";
+  return record;
+}
+
 inline detail::Bundle bundle_of(const std::vector<detail::Record>& records) {
   detail::Bundle bundle{records};
   for (const detail::Record& record : records) bundle.binaries[record.binary] = sample_binary(record.binary);

@@ -149,6 +149,26 @@ TEST_F(CacheStore, WorksOnAFileSystemWithPassingFaultsAndNoLocks) {
   EXPECT_THAT(warnings, IsEmpty());
 }
 
+// Threads share a process id, as processes on two hosts may.
+TEST_F(CacheStore, WritersWithOneProcessIdAndAPruneAtWorkDamageNothing) {
+  fill_cache(folder, {record});
+  std::atomic<int> writing = 2;
+  const auto write = [&] {
+    Store store(folder, {});
+    for (int round = 0; round < 40; ++round) {
+      store.put_record(record);
+      EXPECT_EQ(Store(folder, {}).find_record(record.key), record);
+    }
+    --writing;
+  };
+  const std::jthread first(write);
+  const std::jthread second(write);
+  while (writing != 0) {
+    prune_cache(folder);
+    EXPECT_THAT(verify_cache(folder).damaged, IsEmpty());
+  }
+}
+
 TEST_F(CacheStore, TwoHundredKilledWritersLoseNoFinishedRecord) {
   const SharedCount finished;
   detail::Random random(1);
@@ -247,6 +267,9 @@ TEST_F(CacheStore, AFolderThatOthersCanWriteIsUsedOnlyIfAllowed) {
   EXPECT_EQ(fs::status(file.parent_path()).permissions(), fs::perms::all);
   EXPECT_EQ(fs::status(file).permissions(), static_cast<fs::perms>(0644));
   EXPECT_TRUE(open({.allow_shared = true}).find_binary(record.binary));
+  const Turn turn = open({.allow_shared = true}).take_turn(record.key, 0);
+  EXPECT_EQ(fs::status(detail::Folder(folder).turn_file(record.key)).permissions(),
+            static_cast<fs::perms>(0666));
   EXPECT_EQ(merge_into_cache({folder}, temp / "copy", true).records, 2U);
 }
 

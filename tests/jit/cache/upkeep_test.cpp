@@ -78,6 +78,7 @@ TEST_F(CacheUpkeep, Format1StillOpens) {
   const detail::Bundle read = read_bundle(fixtures + "/sample.kiln");
   EXPECT_EQ(read.records, std::vector{record});
   EXPECT_EQ(read.binaries, bundle_of({record}).binaries);
+  EXPECT_EQ(read_bundle(fixtures + "/full.kiln").records, (std::vector{full_record(), candidate("a")}));
 
   std::filesystem::copy(fixtures + "/cache", cache, std::filesystem::copy_options::recursive);
   std::filesystem::permissions(cache, std::filesystem::perms::owner_all);

@@ -8,6 +8,7 @@
 #include "jit/compile/cubin.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/device/cuda/driver.hpp"
+#include "jit/support/stop.hpp"
 #include "tests/jit/cuda/increment.cuh"
 #include "tests/jit/cuda/need_nvrtc.hpp"
 #include "tests/standin/state.hpp"
@@ -136,12 +137,24 @@ TEST_F(Nvrtc, RefusesAGpuOrDriverThatItDoesNotSuit) {
               Refuses(unavailable, "needs an older one"));
   EXPECT_THAT([] { make_nvrtc_compiler({"sm_80", "A100", 11080}); },
               Refuses(unavailable, "for A100 (sm_80, driver for CUDA 11.8): NVRTC 1"));
+  if (cuda_backend().make_compiler("sm_80", nullptr)->identity().starts_with("nvrtc 12")) return;
+  const Bytes newer = increment_binary();
+  const ScopedVariable older("KILN_STANDIN_DRIVER", "12040");
+  EXPECT_THAT([] { cuda_backend().make_compiler("sm_80", open().get()); },
+              Refuses(unavailable, "driver for CUDA 12.4"));
+  EXPECT_THAT([&] { open()->load(newer, one_block()); }, Refuses(bad_variant, "12.4"));
 }
 
 TEST_F(Nvrtc, BlamesTheSourceForErrorsAndForTime) {
   EXPECT_THAT([] { compile("int x = undeclared;"); }, Refuses(bad_variant, "\"undeclared\" is undefined"));
   const auto hurried = make_nvrtc_compiler({.target = "sm_80", .time_limit = std::chrono::milliseconds(0)});
   EXPECT_THAT([&] { hurried->compile(figures_source); }, Refuses(bad_variant, "longer than the limit"));
+}
+
+TEST_F(Nvrtc, GivesUpWhenItsTunerStops) {
+  const std::atomic<bool> stopped = true;
+  const StopScope scope(&stopped);
+  EXPECT_THAT([] { compile(figures_source); }, Refuses(failed, "stopped"));
 }
 
 TEST_F(Nvrtc, CubinsGiveTheirFigures) {
@@ -226,6 +239,7 @@ TEST_F(Cuda, LaunchesLeanlyAndChecksEachLaunch) {
   const Counters counters(open());
   std::string calls;
   standin::kilnStandinCalls(&calls);
+  EXPECT_THAT(calls, testing::HasSubstr("cuFuncLoad")) << "else the first launch would load it";
   counters.launch(nullptr, one_block(4, 100'000));
   standin::kilnStandinCalls(&calls);
   EXPECT_EQ(calls, "cuCtxGetCurrent cuCtxPushCurrent_v2 cuLaunchKernel cuCtxPopCurrent_v2 ");

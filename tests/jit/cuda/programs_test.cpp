@@ -81,6 +81,10 @@ TEST_F(Programs, TheFastestRightVariantWinsAndIsServedWithNoNvrtc) {
   };
   expect_served({}, "cache");
   EXPECT_THAT(run(tune_words(), {no_nvrtc, "KILN_STANDIN_ARCH=90"}).err, HasSubstr("NVRTC"));
+  EXPECT_THAT(succeed(Words{kiln_command, "cache", "explain", "--op", "matmul", "--quant", "q4_k", "--shape",
+                            "m=3,n=72,k=512"},
+                      {"KILN_STANDIN_UNITS=8"}),
+              HasSubstr("device units: 4 -> 8"));
   prebuild("sm_80");
   expect_served({"--bundle", bundle, "--cache", folder / "empty"}, "bundle");
 }
@@ -147,6 +151,18 @@ TEST_F(Programs, ABundleServesOnlyTheGpusThatRunItsBinaries) {
   const Outcome newer = run(serve, {no_nvrtc, "KILN_STANDIN_ARCH=100"});
   EXPECT_EQ(newer.status, 1);
   EXPECT_THAT(newer.err, testing::AllOf(HasSubstr("sm_80"), HasSubstr("sm_90a")));
+  const auto compiled = tune({"--bundle", bundle, "--trials", "1"}, {"KILN_STANDIN_ARCH=100"});
+  EXPECT_EQ(compiled["results"][0]["source"], "tuned");
+}
+
+TEST_F(Programs, PrebuildPacksWinnersThatItsOwnMachineCouldNotHaveMeasured) {
+  const Words mode = {"--deterministic", "--kernel", "dp4a", "--objective", "energy"};
+  const auto winner = tune(mode, {fake_nvml})["results"][0];
+  succeed(kiln_on_sample("prebuild") + mode + Words{"--arch", "sm_80", "--out", bundle},
+          {no_nvrtc, "KILN_STANDIN_DEVICES=0", "KILN_POWERCAP=/nonexistent"});
+  const auto served =
+      tune(mode + Words{"--bundle", bundle, "--cache", ""}, {fake_nvml, no_nvrtc})["results"][0];
+  EXPECT_EQ(served["measurements"], winner["measurements"]);
 }
 
 TEST_F(Programs, CuobjdumpReadsABundleForSixArchitectures) {

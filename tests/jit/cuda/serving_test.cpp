@@ -2,7 +2,9 @@
 #include <future>
 
 #include "jit/device/cuda/driver.hpp"
+#include "jit/tuner/engine.hpp"
 #include "kernel_templates/common/matmul.hpp"
+#include "kiln/prebuild.hpp"
 #include "kiln/request.hpp"
 #include "tests/jit/cuda/need_nvrtc.hpp"
 #include "tests/jit/worker/trap.hpp"
@@ -67,6 +69,57 @@ TEST_F(CudaServing, AForkedChildIsToldThatItHasNoCuda) {
               EXPECT_THAT([&] { Tuner{options}; }, Refuses(ErrorKind::unavailable, "with exec"));
             }),
             0);
+}
+
+TEST_F(CudaServing, EachStreamHasAWorkspaceOfItsOwnAndPrepareRefusesDuringACapture) {
+  const detail::cuda::Driver& api = detail::cuda::driver();
+  CUctx_st* context = nullptr;
+  ASSERT_EQ(standin::cuCtxCreate_v2(&context, 0, 0), 0);
+  {
+    options.trials = 1;
+    options.streams = 2;
+    Tuner tuner(options);
+    const AnyPrepared matmul = tuner.prepare(task({"dp4a"}));
+    const Buffer data = tuner.allocate(72 * 512);
+    std::array<CUstream_st*, 3> streams{};
+    for (CUstream_st*& stream : streams) ASSERT_EQ(api.stream_create(&stream, 0), 0);
+    const auto workspace_on = [&](CUstream_st* stream) {
+      MatMulCall call{{}, {3, data.data(), data.data(), data.data()}, served_problem};
+      matmul.launch(call.workspace, 3, stream);
+      return static_cast<std::byte*>(call.workspace.data);
+    };
+    const std::byte* first = workspace_on(streams[0]);
+    EXPECT_GE(std::abs(workspace_on(streams[1]) - first), matmul.workspace_bytes());
+    EXPECT_EQ(workspace_on(streams[0]), first);
+    EXPECT_THAT([&] { workspace_on(streams[2]); }, Refuses(ErrorKind::invalid_input, "Options::streams"));
+
+    CUgraph_st* graph = nullptr;
+    ASSERT_EQ(api.begin_capture(streams[0], 0), 0);
+    EXPECT_THAT([&] { tuner.prepare(task()); }, Refuses(ErrorKind::failed, "before the capture begins"));
+    EXPECT_EQ(api.end_capture(streams[0], &graph), 0);
+  }
+  EXPECT_EQ(standin::cuCtxDestroy_v2(context), 0);
+}
+
+TEST_F(CudaServing, ABundlesCandidatesAreCheckedHereAndRacedInTheBackground) {
+  const Task three = task({"dp4a", "vectorized", "coalesced"});
+  options.bundles = {folder / "candidates.kiln"};
+  prebuild({three}, {"sm_80"}, options.bundles[0], {.cache = ""});
+  const ScopedVariable newer("KILN_STANDIN_ARCH", "86");
+  const ScopedVariable wrong("KILN_STANDIN_WRONG", "Dp4aCode");
+  const ScopedVariable times("KILN_STANDIN_TIMES", "1:Dp4aCode;20:CoalescedCode");
+  options.compile = false;
+  options.background = true;
+  Tuner tuner(options);
+  // Nothing is raced while another has the turn.
+  detail::Engine other(options);
+  auto turn = std::make_optional(other.store().take_turn(other.key(other.workshop(three), 3), 0));
+  const AnyPrepared matmul = tuner.prepare(three);
+  EXPECT_EQ(matmul.results().at(0).kernel, "vectorized");
+  EXPECT_FALSE(matmul.wait_for(0));
+  turn.reset();
+  matmul.wait();
+  EXPECT_EQ(matmul.results().at(0).kernel, "coalesced");
 }
 
 // The whole search, and the swap, happen while this thread captures on a stream that the default one joins.

@@ -215,6 +215,11 @@ TEST(HipRuntime, ReportsWhatItDetectsAndExplainsWhatIsMissing) {
   EXPECT_NEAR(open()->measure_bandwidth().value_or(0), 200, 0.01);
   EXPECT_THAT([] { open()->allocate(std::size_t{1} << 40); }, Refuses(out_of_memory, "hipErrorOutOfMemory"));
   EXPECT_EQ(hipGetLastError(), 0) << "the caller would take it for a failure of their own";
+  {
+    const ScopedVariable radeon("KILN_STANDIN_GFX", "gfx1100");
+    EXPECT_EQ(cold_bytes(open()->info()), 6 * (96 << 20))
+        << "HIP reports only the L2, which is not its last level";
+  }
   EXPECT_THAT([] { open("rocm:1"); }, Refuses(unavailable, "the last GPU is rocm:0"));
   EXPECT_THAT([] { open("rocm:x"); }, Refuses(invalid_input, "as in rocm:0"));
   const ScopedVariable none("KILN_STANDIN_DEVICES", "0");

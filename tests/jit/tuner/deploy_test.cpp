@@ -12,7 +12,7 @@
 #include "kiln/request.hpp"
 #include "kiln/space.hpp"
 #include "tests/jit/cuda/need_nvrtc.hpp"
-#include "tests/jit/tuner/toy.hpp"
+#include "tests/jit/tuner/deploying.hpp"
 #include "tests/support/errors.hpp"
 
 namespace kiln::test {
@@ -22,34 +22,6 @@ using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-class Deploying : public toy::Fixture {
- protected:
-  Deploying() { options.trials = 1; }
-
-  template <class Kernel = toy::Sound>
-  static Task task(const MatMulProblem& problem = toy::problem) {
-    return make_task<toy::Op, Kernels<Kernel>>(problem);
-  }
-
-  // "part: before -> now" for each change, or else the reason.
-  [[nodiscard]] std::vector<std::string> changes(const Task& asked = task()) const {
-    const Explanation explanation = Tuner(options).explain(asked).at(0);
-    std::vector<std::string> found;
-    found.reserve(explanation.changes.size());
-    for (const KeyChange& change : explanation.changes)
-      found.push_back(fmt::format("{}: {} -> {}", change.part, change.before, change.now));
-    return found.empty() ? std::vector{explanation.why} : found;
-  }
-
-  [[nodiscard]] detail::Record cached_record() const {
-    detail::Store store(*options.cache, {});
-    return store.find_record(store.keys().at(0)).value();
-  }
-
-  std::string arch = Tuner(options).device().target;
-  std::string bundle = folder / "toy.kiln";
-};
 
 TEST_F(Deploying, ExplainNamesEachPartThatChanged) {
   EXPECT_THAT(changes(), ElementsAre("no record of this operation is stored"));
@@ -107,7 +79,7 @@ TEST_F(Deploying, WhileAnotherTunesTheDefaultServesAndNothingIsStored) {
   options.trials = 4;
   EXPECT_EQ(tune().trials, 1);
   clear_cache(*options.cache);
-  EXPECT_EQ(tune().source, Origin::built_in);
+  EXPECT_EQ(tune().source, Origin::default_variant);
   EXPECT_THAT(warnings, Contains(HasSubstr("another process")));
   EXPECT_TRUE(list_cache(*options.cache).empty());
 
@@ -141,7 +113,7 @@ TEST_F(Deploying, WithNoRoomToTestTheStoredWinnerServesOrElseTheDefault) {
   Task cramped = task();
   cramped.workload = [](std::int64_t, std::uint64_t) -> Workload { throw std::bad_alloc(); };
   const auto prepare = [&] { return Tuner(options).prepare(cramped).results().at(0); };
-  EXPECT_EQ(prepare().source, Origin::built_in);
+  EXPECT_EQ(prepare().source, Origin::default_variant);
   EXPECT_THAT(warnings, ElementsAre(AllOf(HasSubstr("no room"), HasSubstr("a default variant"))));
   EXPECT_TRUE(list_cache(*options.cache).empty());
 

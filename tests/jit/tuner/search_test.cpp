@@ -44,7 +44,7 @@ TEST_F(Searching, ANearbyWinnerIsTriedEarlyOrServesWithTuningOff) {
   options.tune = false;
   const Result standard = tune();
   EXPECT_EQ(params(standard), "flaw=0 delay=3");
-  EXPECT_EQ(standard.source, Origin::built_in);
+  EXPECT_EQ(standard.source, Origin::default_variant);
   EXPECT_FALSE(standard.time_us);
   EXPECT_THAT(list_cache(folder / "cache"), IsEmpty());
 

@@ -37,6 +37,11 @@ struct Narrow : Sound {
       kiln::make_axes(kiln::axis<&Tuning::flaw>(Flaw::none), kiln::axis<&Tuning::delay>(3, 2));
 };
 
+struct Ends : Sound {
+  static constexpr auto axes =
+      kiln::make_axes(kiln::axis<&Tuning::flaw>(Flaw::none), kiln::axis<&Tuning::delay>(3, 0));
+};
+
 struct Flawed : Sound {
   static constexpr auto axes =
       kiln::make_axes(kiln::axis<&Tuning::flaw>(Flaw::none, Flaw::half_written, Flaw::one_output_off,

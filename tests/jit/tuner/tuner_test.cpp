@@ -180,7 +180,7 @@ ScopedVariable compiler_that(const std::string& path, const std::string& body) {
 TEST_F(Tuning, ACompilerThatLeavesNothingCountsAsMissing) {
   const ScopedVariable compiler = compiler_that(folder / "my c++", "exit 0");
   EXPECT_THAT([&] { tune(); }, Refuses(ErrorKind::unavailable, "left no binary"));
-  EXPECT_EQ(Tuner(options).tune_matmul(1, 8, 16).source, Origin::built_in);
+  EXPECT_EQ(Tuner(options).tune_matmul(1, 8, 16).source, Origin::default_variant);
   EXPECT_THAT(warnings, Contains(HasSubstr("cannot build even a trivial")));
 }
 
@@ -191,7 +191,8 @@ TEST_F(Tuning, AKilledCompilerCostsNoWinner) {
     const ScopedVariable compiler =
         compiler_that(folder / "c++", "echo 'fatal error: Killed signal terminated program'; exit 1");
     options.trials = 2;
-    EXPECT_THAT([&] { tune(); }, Refuses(ErrorKind::failed, "was killed"));
+    EXPECT_EQ(tune().time_us, first.time_us);
+    EXPECT_THAT(warnings, Contains(AllOf(HasSubstr("was killed"), HasSubstr("the stored winner"))));
   }
   options.trials = 1;
   EXPECT_EQ(tune().time_us, first.time_us);

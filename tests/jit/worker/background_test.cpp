@@ -69,7 +69,7 @@ TEST_F(Background, SwapsEachWinnerInWhileOtherThreadsLaunch) {
   EXPECT_TRUE(one.get());
   EXPECT_TRUE(two.get());
   for (std::size_t bucket = 0; bucket < 2; ++bucket) {
-    EXPECT_EQ(first.at(bucket).source, Origin::built_in);
+    EXPECT_EQ(first.at(bucket).source, Origin::default_variant);
     EXPECT_EQ(flaw_of(first.at(bucket).params), slow);
     EXPECT_EQ(prepared.results().at(bucket).source, Origin::tuned);
     EXPECT_EQ(flaw_of(prepared.results().at(bucket).params), none);
@@ -91,7 +91,7 @@ TEST_F(Background, PrepareWaitsForNoSearchAndDestroyingTheTunerEndsIt) {
   const kiln::AnyPrepared matmul =
       tuner->prepare(kiln::make_task({"matmul", "f32", {{"m", 1}, {"n", 1}, {"k", 32}}}));
   EXPECT_EQ(tuner->compiled(), compiled);
-  EXPECT_EQ(matmul.results().at(0).source, Origin::built_in);
+  EXPECT_EQ(matmul.results().at(0).source, Origin::default_variant);
 
   tuner.reset();
   EXPECT_TRUE(stuck.wait_for(0) && matmul.wait_for(0));
@@ -145,7 +145,7 @@ TEST_F(Background, ALaunchTakesNoLockAndAllocatesNothing) {
     const bool right = doubles(prepared, 1) && doubles(prepared, 2);
     const int counted = allocations + locks;
     EXPECT_TRUE(right);
-    if (phase == 1 || prepared.results().front().source == Origin::built_in) {
+    if (phase == 1 || prepared.results().front().source == Origin::default_variant) {
       EXPECT_EQ(counted, 0);
     }
     prepared.wait();

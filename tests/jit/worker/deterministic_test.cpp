@@ -135,8 +135,8 @@ TEST_F(Deterministic, TriesOnlyItsOwnVariantAndKeepsItsOwnRecord) {
 }
 
 TEST_F(Deterministic, RefusesAnOperationWithNoRowInvariantKernel) {
-  EXPECT_THAT([&] { tune({none}); },
-              kiln::test::Refuses(kiln::ErrorKind::invalid_input, "not row-invariant: trap"));
+  EXPECT_THAT([&] { tune({none}); }, kiln::test::Refuses(kiln::ErrorKind::invalid_input,
+                                                         "not row-invariant, or not repeatable: trap"));
 }
 
 }  // namespace

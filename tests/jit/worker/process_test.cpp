@@ -2,7 +2,11 @@
 #include <omp.h>
 #include <sys/stat.h>
 
+#include <nlohmann/json.hpp>
+
+#include "jit/support/machine.hpp"
 #include "jit/tuner/workshop.hpp"
+#include "kiln/cache.hpp"
 #include "tests/jit/worker/trap.hpp"
 #include "tests/support/command.hpp"
 
@@ -93,7 +97,29 @@ TEST_F(Process, NoMoreCompilersRunAtOnceThanThereAreCores) {
   std::size_t most = 0;
   for (std::size_t count = 0; counts >> count;) most = std::max(most, count);
   EXPECT_GE(most, 1U);
-  EXPECT_LE(most, kiln::detail::Workshop::jobs());
+  EXPECT_LE(most, kiln::detail::usable_cpus());
+  constexpr std::uint64_t gibibyte = 1 << 30;
+  EXPECT_EQ(kiln::detail::Workshop::jobs_within(96, 256 * gibibyte), 16);
+  EXPECT_EQ(kiln::detail::Workshop::jobs_within(96, 2 * gibibyte), 4);
+  EXPECT_EQ(kiln::detail::Workshop::jobs_within(96, gibibyte / 4), 1);
+}
+
+TEST_F(Process, ThreadsAndCompilersFollowTheProcessesCpusEvenWhereOpenMpBindsItsThreads) {
+  const auto compiler = compiler_after(R"(grep Cpus_allowed: /proc/self/status >"$here/compilers")");
+  const auto threads = [&](Words words) {
+    std::ranges::copy(Words{kiln::test::kiln_command, "devices", "--json"}, std::back_inserter(words));
+    for (const nlohmann::json& found : nlohmann::json::parse(run_program(words).out)) {
+      if (found.at("id") == "cpu") return found.at("compute_units").get<int>();
+    }
+    return 0;
+  };
+  EXPECT_EQ(threads({"taskset", "-c", std::to_string(sched_getcpu())}), 1);
+  EXPECT_EQ(threads({"env", "OMP_PROC_BIND=true"}), kiln::detail::usable_cpus());
+  Words words = tune_words();
+  words.insert(words.end(), {"--trials", "1"});
+  ASSERT_EQ(run_program(words, {"OMP_PROC_BIND=true"}).status, 0);
+  EXPECT_THAT(read_file("/proc/self/status"),
+              testing::AllOf(HasSubstr("Cpus_allowed:"), HasSubstr(read_file(folder / "compilers"))));
 }
 
 TEST_F(Process, CtrlCKeepsTheTrialsAndLeavesNothingBehind) {
@@ -113,7 +139,17 @@ TEST_F(Process, CtrlCKeepsTheTrialsAndLeavesNothingBehind) {
   ASSERT_EQ(status_of(command), 128 + SIGINT);
   EXPECT_TRUE(eventually([&] { return is_gone(std::stoi(read_file(folder / "stuck"))); }));
   EXPECT_TRUE(left_no_litter());
-  EXPECT_THAT(kiln::test::run_kiln({"cache", "list", "--cache", folder / "cache"}).out, HasSubstr("rmsnorm"));
+  const kiln::CacheRecord kept = kiln::list_cache(folder / "cache").at(0);
+  EXPECT_TRUE(kept.unfinished);
+  ASSERT_FALSE(kept.trials.empty());
+
+  const kiln::test::ScopedVariable same_compiler = compiler_after("");
+  Words words = tune_words();
+  words.insert(words.end(), {"--trials", std::to_string(kept.trials.size() + 1)});
+  ASSERT_EQ(run_program(words).status, 0);
+  const kiln::CacheRecord resumed = kiln::list_cache(folder / "cache").at(0);
+  EXPECT_EQ(resumed.trials.size(), kept.trials.size() + 1);
+  EXPECT_EQ(resumed.trials.front().time_us, kept.trials.front().time_us);
 }
 
 // The code that a variant runs cannot lie in the cache or the temporary folder.

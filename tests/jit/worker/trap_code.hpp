@@ -25,7 +25,9 @@ enum Flaw {
   writes_near,
   writes_far,
   calls_host,
-  killed_on_request,  // while $TRAP_KILL names a file, which it removes
+  killed_on_request,   // while $TRAP_KILL names a file, which it removes
+  crashes_on_request,  // likewise
+  killed_always,
 };
 
 inline constexpr kiln::i64 width = 16;
@@ -61,8 +63,9 @@ struct Code {
     if (F == writes_near) call.y[call.m * width + 400] = 0;
     if (F == writes_far) call.y[call.m * width + 100'000] = 0;
     if constexpr (F == calls_host) trap_host_function();
-    const char* request = F == killed_on_request ? getenv("TRAP_KILL") : nullptr;
-    if (request != nullptr && unlink(request) == 0) raise(SIGKILL);
+    const char* request = F == killed_on_request || F == crashes_on_request ? getenv("TRAP_KILL") : nullptr;
+    if (F == killed_always || (request != nullptr && unlink(request) == 0))
+      raise(F == crashes_on_request ? SIGABRT : SIGKILL);
   }
 
   template <int Stage>

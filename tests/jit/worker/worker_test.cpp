@@ -1,6 +1,9 @@
 // Variants that crash or hang: in a worker, and with only the journal.
 #include <sys/stat.h>
 
+#include "jit/tuner/engine.hpp"
+#include "jit/worker/journal.hpp"
+#include "kiln/cache.hpp"
 #include "tests/jit/worker/trap.hpp"
 #include "tests/support/command.hpp"
 
@@ -53,6 +56,36 @@ TEST_F(Worker, EndsAVariantThatHangsUntilTheLimitIsRaised) {
 
 TEST_F(Worker, AVariantThatCrashesOnlyWhileTimedNeverWins) {
   EXPECT_EQ(flaw_of(tune({slow, crashes_late}).params), slow);
+}
+
+TEST_F(Worker, TheBestSoFarIsNotTimedAgainOnceItHasCrashed) {
+  kiln::detail::Engine engine(options);
+  const kiln::Task both = task({crashes_late, none});
+  kiln::detail::Workshop workshop = engine.workshop(both);
+  const kiln::detail::Space space = workshop.space(1);
+  const kiln::Candidate leader = space.defaults().front();
+  engine.build(workshop, {&leader, 1});
+  const kiln::detail::Runnable runnable = engine.load_built(workshop, space, leader);
+  const auto rig = engine.make_rig(workshop, 1, false);
+  for (int run = 0; run < 2; ++run)
+    EXPECT_THAT([&] { rig->time(runnable, 30); }, Refuses(ErrorKind::bad_variant, "it crashed"));
+  EXPECT_THAT(runs_of(crashes_late), SizeIs(1));
+}
+
+TEST_F(Worker, WorkersThatAreAlwaysKilledMeanLackOfMemoryAndNoBadVariant) {
+  EXPECT_EQ(tune({killed_always}).source, kiln::Origin::default_variant);
+  EXPECT_THAT(warnings(), HasSubstr("no room"));
+  EXPECT_THAT(kiln::list_cache(*options.cache), IsEmpty());
+  // Where another variant has run with the same data, the search goes on.
+  EXPECT_EQ(tune({none, killed_always}).trials, 2);
+}
+
+TEST_F(Worker, WithNoRoomToTestADefaultThatCrashedBeforeIsNotServed) {
+  failures({bad_address});
+  kiln::Task cramped = task({bad_address});
+  cramped.workload = [](std::int64_t, std::uint64_t) -> kiln::Workload { throw std::bad_alloc(); };
+  EXPECT_THAT([&] { kiln::Tuner(options).prepare(cramped); },
+              Refuses(ErrorKind::bad_variant, "not run again"));
 }
 
 TEST_F(Worker, AKillFromOutsideIsNotTheVariantsFault) {
@@ -125,6 +158,30 @@ TEST_F(Journal, TheVariantThatKilledAProcessIsNeverRunAgain) {
   EXPECT_THAT(failures({bad_address}, 4)[bad_address], HasSubstr("not run again"));
   EXPECT_THAT(runs_of(bad_address), SizeIs(1));
   EXPECT_THAT(runs_of(aborts), SizeIs(1));
+}
+
+TEST_F(Journal, TheBestSoFarIsNotServedIfItWasWhatEndedTheSearch) {
+  EXPECT_NE(in_child([&] {
+              options.progress = [&](const kiln::Progress& /*progress*/) { write_file(folder / "kill", ""); };
+              tune({crashes_on_request});
+            }),
+            0);
+  ASSERT_EQ(kiln::list_cache(*options.cache).at(0).kernel, "trap");
+  options.compile = false;
+  EXPECT_THAT([&] { tune({crashes_on_request}); }, Refuses(ErrorKind::unavailable, "no usable binary"));
+  EXPECT_THAT(warnings(), HasSubstr("not run again"));
+}
+
+TEST_F(Journal, Format1StillOpens) {
+  const std::string noted(32, 'a');
+  const std::string running(32, 'b');
+  write_file(folder / (noted + ".note"), "kiln journal 1\n0 10\nit hung, or needs over 10 s");
+  write_file(folder / "x.running", "kiln running 1\nC" + running);
+  kiln::detail::Journal journal(folder.path(), 10);
+  journal.review_deaths();
+  EXPECT_THAT(journal.objection(noted), testing::Optional(HasSubstr("it hung")));
+  EXPECT_THAT(journal.objection(running), testing::Optional(HasSubstr("it crashed")));
+  EXPECT_FALSE(kiln::detail::Journal(folder.path(), 11).objection(noted));
 }
 
 TEST_F(Journal, TheHostsHandlerStillGetsTheSignal) {

@@ -174,7 +174,7 @@ TEST(BuiltIn, ServesEveryTypeWithNoCompilerAndReadsNothingPastTheEnd) {
         std::memcpy(weights.data(), given.data(), given.size());
         std::memcpy(x.data(), activations.data(), activations.size());
         const Prepared<MatMulSignature> matmul(tuner.prepare(task), problem);
-        ASSERT_EQ(matmul.results().front().source, Origin::built_in);
+        ASSERT_EQ(matmul.results().front().source, Origin::default_variant);
         matmul({.m = 19, .weights = weights.data(), .x = x.data(), .y = y.data()});
         for (const Expected& expected : workload.cases[0].outputs[0].expected) {
           ASSERT_NEAR(static_cast<float*>(y.data())[expected.index], expected.value,
