@@ -168,7 +168,7 @@ void Engine::build(Workshop& workshop, std::span<const Candidate> candidates, Wo
 
 Runnable Engine::load(const Space& space, const Candidate& candidate, const Bytes& binary) const {
   Runnable runnable = not_loaded(space, candidate, binary);
-  runnable.module = module_of(*device_, runnable);
+  runnable.module = shared_->modules.find_or_load(*device_, *runnable.image);
   return runnable;
 }
 

@@ -15,6 +15,7 @@
 #include "jit/device/backend.hpp"
 #include "jit/measure/instruments.hpp"
 #include "jit/measure/rig.hpp"
+#include "jit/tuner/loaded_modules.hpp"
 #include "jit/tuner/tally.hpp"
 #include "jit/tuner/workshop.hpp"
 #include "kiln/options.hpp"
@@ -36,6 +37,7 @@ class Engine {
     std::shared_ptr<Device> device;
     Store store;
     Bundle bundled;
+    LoadedModules modules;
     std::atomic<int> compiled = 0;
     Tally tally;
   };

@@ -36,6 +36,22 @@ TEST_F(Tuning, FindsTheFastestAndServesItAgainWithoutCompiling) {
   EXPECT_EQ(compiled, 0);
 }
 
+// An engine that prepares each layer's operations would else run out of file descriptors.
+TEST_F(Tuning, OperationsWithOneWinnerShareItsCodeUntilTheLastIsGone) {
+  const auto open_files = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  };
+  options.trials = 1;
+  tune();
+  Tuner tuner(options);
+  const auto before = open_files();
+  std::vector<Prepared<toy::Op>> layers;
+  while (layers.size() < 20) layers.push_back(tuner.prepare<toy::Op, Kernels<toy::Sound>>(toy::problem));
+  EXPECT_EQ(open_files(), before + 1);
+  layers.clear();
+  EXPECT_EQ(open_files(), before);
+}
+
 TEST_F(Tuning, TheDefaultStaysUnlessBeatenByTheMargin) {
   options.margin = 0.99;
   const Result result = tune<toy::Narrow>();
