@@ -100,7 +100,7 @@ class SupervisedRig final : public Rig {
       } catch (const WorkerEnded& ended) {
         const bool had_started = !yardstick_ || venue_has_answers_;
         leave_venue();
-        if (had_started && ended.how != WorkerEnded::How::killed) condemn(variant, key, ended);
+        if (had_started && ended.is_own_doing()) condemn(variant, key, ended);
         if (++endings == 2) give_up(had_started, ended);
       }
     }
@@ -112,7 +112,8 @@ class SupervisedRig final : public Rig {
     if (!had_started)
       throw Error(ErrorKind::failed,
                   "the variant that gives the answers ended two workers (" + ended.detail + ")");
-    throw Error(slowest_check_s_ ? ErrorKind::bad_variant : ErrorKind::out_of_memory,
+    const bool has_no_room = ended.how == WorkerEnded::How::killed && !slowest_check_s_;
+    throw Error(has_no_room ? ErrorKind::out_of_memory : ErrorKind::bad_variant,
                 "two workers ended while they ran it (" + ended.detail + ")");
   }
 
@@ -169,7 +170,7 @@ std::unique_ptr<Worker> Supervisor::start_worker() {
       warn_of_no_worker(fmt::format("the worker cannot use {}: {}", info.id, reply.message()));
       if (reply.kind == ErrorKind::out_of_memory) return nullptr;
     } catch (const WorkerEnded& ended) {
-      if (ended.how == WorkerEnded::How::killed && attempt == 0) continue;
+      if (!ended.is_own_doing() && attempt == 0) continue;
       const std::string why = fmt::format("{} does not work as kiln's worker ({})", program_, ended.detail);
       if (options_.worker) throw Error(ErrorKind::invalid_input, why);
       warn_of_no_worker(why);

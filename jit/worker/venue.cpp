@@ -133,7 +133,7 @@ std::unique_ptr<Venue> in_worker(Supervisor& supervisor, const Staging& staging)
       return std::make_unique<InWorker>(supervisor, std::exchange(worker, nullptr), staging);
     } catch (const WorkerEnded& ended) {
       if (started < 2) continue;
-      throw Error(ended.how == WorkerEnded::How::killed ? ErrorKind::out_of_memory : ErrorKind::failed,
+      throw Error(ended.is_own_doing() ? ErrorKind::failed : ErrorKind::out_of_memory,
                   "the worker ended while it set up the test data (" + ended.detail + ")");
     }
   }

@@ -130,12 +130,12 @@ std::optional<int> Worker::end() {
 void Worker::throw_ended() {
   const std::optional<int> status = end();
   read_output();
-  WorkerEnded ended{WorkerEnded::How::killed, "its status is unknown"};
+  WorkerEnded ended{WorkerEnded::How::unknown, "its status is unknown"};
   if (status && WIFSIGNALED(*status)) {
     const int signal = WTERMSIG(*status);
-    if (signal != SIGKILL && signal != SIGTERM && signal != SIGINT && signal != SIGHUP)
-      ended.how = WorkerEnded::How::crashed;
-    ended.detail = fmt::format("signal {}, {}", signal, strsignal(signal));
+    const bool was_sent = signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+    ended = {was_sent ? WorkerEnded::How::killed : WorkerEnded::How::crashed,
+             fmt::format("signal {}, {}", signal, strsignal(signal))};
   } else if (status) {
     ended = {WorkerEnded::How::crashed, fmt::format("exit status {}", WEXITSTATUS(*status))};
   }

@@ -16,8 +16,11 @@ struct WorkerEnded {
   enum class How {
     crashed,
     overdue,
-    killed,  // by somebody else, as far as can be told
+    killed,   // by somebody else, as far as can be told
+    unknown,  // a host that ignores SIGCHLD takes the status away
   };
+
+  [[nodiscard]] bool is_own_doing() const { return how == How::crashed || how == How::overdue; }
 
   How how;
   std::string detail;  // the signal or exit status, and its last words
