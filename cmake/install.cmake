@@ -12,6 +12,9 @@ set_target_properties(
   kiln_shared PROPERTIES OUTPUT_NAME kiln EXPORT_NAME kiln VERSION ${PROJECT_VERSION}
                          SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                          LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+if(KILN_SANITIZE) # its runtime must be the first library of a program
+  target_link_options(kiln_shared INTERFACE ${sanitizers})
+endif()
 set_target_properties(kiln_headers PROPERTIES EXPORT_NAME headers)
 set_target_properties(kiln_c PROPERTIES EXPORT_NAME c)
 

@@ -52,7 +52,10 @@ function(kiln_add_ggml_backend target source)
   add_library(${target} MODULE ${source})
   target_link_libraries(${target} PRIVATE kiln_ggml_objects)
   # ggml's CPU back end keeps pointers into it.
-  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
+  if(NOT KILN_SANITIZE) # clang leaves a sanitizer's functions to the program
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
 endfunction()
 
 kiln_add_ggml_backend(kiln_ggml ${CMAKE_CURRENT_BINARY_DIR}/built_for.cpp)

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "tests/standin/state.hpp"
@@ -26,6 +27,7 @@ void release(Address address, std::size_t bytes) {
   require(
       mmap(pointer(address), bytes, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED,
       invalid_value);
+  state().released[address] = bytes;
 }
 
 }  // namespace
@@ -36,6 +38,21 @@ bool is_allocated(const Context& context, Address address, std::size_t bytes) {
   const auto& [begin, allocation] = *--found;
   return allocation.owner == &context && bytes <= allocation.bytes &&
          address - begin <= allocation.bytes - bytes;
+}
+
+// That a page is mapped is too little: a float and its padding can point into a sanitizer's reserves.
+bool holds_data(Address address) {
+  if (auto found = state().released.upper_bound(address); found != state().released.begin()) {
+    const auto& [begin, bytes] = *--found;
+    if (address - begin <= bytes) return true;
+  }
+  if (std::ranges::any_of(state().allocations,
+                          [&](const auto& entry) { return address - entry.first <= entry.second.bytes; })) {
+    return true;
+  }
+  const auto page = static_cast<Address>(getpagesize());
+  unsigned char resident = 0;
+  return mincore(pointer(address / page * page), 1, &resident) == 0 && (resident & 1) != 0;
 }
 
 void free_memory_of(const Context& context) {

@@ -1,7 +1,5 @@
 // Loading and launching.
 #include <elf.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -77,12 +75,8 @@ double scripted_us(const Twin& twin) {
 
 // Any word that is an address in this process, but not of the context's memory, would fault on a GPU.
 bool has_stray_pointer(const Context& context, const Twin& twin, const std::vector<Address>& call) {
-  const auto page = static_cast<Address>(getpagesize());
   return std::ranges::any_of(std::span(call).first(twin.argument_bytes / sizeof(Address)), [&](Address word) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    const bool mapped =
-        word >> 32 != 0 && msync(reinterpret_cast<void*>(word / page * page), 1, MS_ASYNC) == 0;
-    return mapped && !is_allocated(context, word, 0);
+    return word >> 32 != 0 && !is_allocated(context, word, 0) && holds_data(word);
   });
 }
 

@@ -94,7 +94,8 @@ struct State {
   std::map<const void*, std::unique_ptr<Object>> objects;
   std::map<int, Context*> primaries;
   std::map<Address, Allocation> allocations;
-  std::string calls;  // the names of those since a test last asked
+  std::map<Address, std::size_t> released;  // with their sizes
+  std::string calls;                        // the names of those since a test last asked
 };
 
 State& state();
@@ -140,6 +141,8 @@ void wait_for(Context& context);
 void unsafe_call();
 // Whether the bytes lie within one allocation of this context.
 bool is_allocated(const Context& context, Address address, std::size_t bytes);
+// Whether this process keeps data there, or did as device memory.
+bool holds_data(Address address);
 void free_memory_of(const Context& context);
 
 enum class Needs { nothing, init };

@@ -57,7 +57,7 @@ class ForeignDevice final : public detail::HostDevice {
   }
 
  private:
-  static constexpr std::uintptr_t address = std::uintptr_t{0x21} << 32;
+  static constexpr std::uintptr_t address = 0x6000'0000;  // free under qemu and every sanitizer
   static constexpr std::size_t size = std::size_t{256} << 20;
   static std::byte* start() {
     return reinterpret_cast<std::byte*>(address);
