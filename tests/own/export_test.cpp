@@ -58,6 +58,9 @@ TEST_F(Export, TheWinnerRunsInAProgramThatLinksNothing) {
 
 TEST_F(Export, NvccBuildsADispatchByArchitecture) {
   if (std::string_view(KILN_NVCC).empty()) GTEST_SKIP() << "no nvcc";
+#if defined(KILN_SANITIZED)
+  GTEST_SKIP() << "the program would lack the sanitizer that the stand-in driver needs";
+#endif
   const Outcome outcome = kiln(exporting + sample + Words{"--arch", "sm_80,sm_90", "--out", header});
   EXPECT_THAT(outcome.err, HasSubstr("on sm_90: exporting the default, neither checked nor timed"));
 

@@ -162,8 +162,9 @@ class TwoRanks : public Crowd {
                                const Words& for_first = {}) const {
     Words second = words + Words{"--cache", folder / "second cache"} + for_second;
     second[1] = folder / "not shared";
+    // Open MPI leaks, in modules that it unloads before they could be named in a suppression.
     return run_program(Words{"env", "--chdir", folder.path(), "HOME=" + folder.path(),
-                             "TMPDIR=" + folder.path(), "PATH=/usr/bin:/bin"} +
+                             "TMPDIR=" + folder.path(), "PATH=/usr/bin:/bin", "ASAN_OPTIONS=detect_leaks=0"} +
                        launcher + Words{"mpirun",      "--host",
                                         "localhost:2", "--oversubscribe",
                                         "--bind-to",   "none",

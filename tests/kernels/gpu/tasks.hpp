@@ -36,7 +36,9 @@ inline Task matmul_task(const std::string& kernel, std::string_view quant, std::
 
 inline void expect_right(const Task& task, int samples, const std::string& device = "emulator",
                          std::uint64_t seed = 1) {
-  const Verification result = Tuner({.device = device, .cache = "", .seed = seed}).verify(task, samples);
+  Options options{.device = device, .cache = "", .seed = seed};
+  options.trial_limit_s = 120;  // the emulator is slow under a sanitizer
+  const Verification result = Tuner(options).verify(task, samples);
   const std::string what =
       task.op + " " + task.quant + " " + to_string(task.shape) + " " + to_string(task.settings);
   EXPECT_GE(result.checked, 1) << what;
