@@ -189,8 +189,11 @@ class HostCompiler final : public Compiler {
         command_ + Words{"-pipe", "-shared", "-Wl,--as-needed", "variant.cpp", "-o", "variant.so"};
     if (directions.language && uses_openmp(source)) command.emplace_back("-fopenmp");
     command = command + directions.options;
-    if (precompiled) command = command + Words{"-include", "../heavy.h"};
-    const Outcome outcome = run_process(command, folder, time_limit);
+    Outcome outcome =
+        run_process(precompiled ? command + Words{"-include", "../heavy.h"} : command, folder, time_limit);
+    // The source did not ask for that header, and may use one of its names.
+    if (precompiled && !outcome.succeeded && !outcome.timed_out)
+      outcome = run_process(command, folder, time_limit);
     Bytes binary = read_bytes(folder / "variant.so");
     fs::remove_all(folder, ignored);
 
@@ -207,7 +210,9 @@ class HostCompiler final : public Compiler {
     if (heavy_header_.empty()) return false;
     std::call_once(made_scratch_, [&] { scratch_.emplace(); });
     std::call_once(tried_precompiling_, [&] {
-      write_text(scratch_->path() / "heavy.h", fmt::format("#include <{}>\n", heavy_header_));
+      // Without stdarg.h in it, clang 19 finds __builtin_va_list twice in a source that includes stdio.h.
+      write_text(scratch_->path() / "heavy.h",
+                 fmt::format("#include <stdarg.h>\n#include <{}>\n", heavy_header_));
       const Words command = command_ + Words{"-x", "c++-header", "heavy.h", "-o", "heavy.h.gch"};
       precompiled_ = run_process(command, scratch_->path(), time_limit).succeeded;
     });

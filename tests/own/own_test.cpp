@@ -192,7 +192,10 @@ TEST_F(Own, WithNoReferenceTheDefaultVariantGivesTheAnswersAndTheResultSaysSo) {
   const Result result = tuner.prepare(task).results().front();
   EXPECT_EQ(to_string(result.params), "error=0");
   EXPECT_THAT(result.notes, testing::Contains(HasSubstr("compared with the default one")));
-  EXPECT_EQ(tuner.verify(task, 3).failures.size(), 2U);
+  std::vector<std::string> failed;
+  for (const Failure& failure : tuner.verify(task, 3).failures)
+    failed.push_back(to_string(failure.params) + ": " + failure.why);
+  EXPECT_THAT(failed, testing::UnorderedElementsAre(HasSubstr("error=1:"), HasSubstr("error=5:")));
 }
 
 TEST_F(Own, RefusesAnOperationThatCannotBeChecked) {

@@ -3,6 +3,7 @@
 
 #include "jit/compile/elf.hpp"
 #include "jit/compile/gcc_build.hpp"
+#include "jit/compile/host_compiler.hpp"
 #include "jit/compile/process.hpp"
 #include "jit/compile/source.hpp"
 #include "jit/support/machine.hpp"
@@ -74,6 +75,18 @@ TEST(GccBuild, TellsTwoBuildsOfOneVersionApart) {
   EXPECT_EQ(gcc_build(program), std::nullopt);
   write_file(folder / "bin/clang++", program_with_id("abcd"));
   EXPECT_EQ(gcc_build(folder / "bin/clang++"), std::nullopt);
+}
+
+TEST(HostCompiler, ThePrecompiledHeaderFailsNoSourceThatIsRightWithoutIt) {
+  for (const char* name : {"c++", "clang++-19"}) {
+    if (!find_program(name)) continue;
+    const ScopedVariable chosen("KILN_CXX", name);
+    const auto compiler = make_host_compiler({}, "stdlib.h");
+    compiler->warm_up();
+    EXPECT_THAT(compiler->compile("#include <stdio.h>\nint one() { return 1; }"), Not(testing::IsEmpty()));
+    EXPECT_THAT(compiler->compile("int div = 1;"), Not(testing::IsEmpty()));
+    EXPECT_THAT([&] { compiler->compile("int a = b;"); }, Refuses(ErrorKind::bad_variant, "not compile"));
+  }
 }
 
 TEST(Process, RunsInTheCLocaleAndIsEndedWithItsChildren) {
