@@ -41,8 +41,9 @@ Figure race(const auto& ours, const auto& direct, const std::string& peer, const
 // Q4_0 quantizes its activations first, so a launch has two stages and needs a workspace.
 struct Bench {
   Bench(const Options& options, Range m) : tuner(options), problem{.m = m, .n = size_n, .k = size_k} {
-    const std::vector<float> values(m.max * size_k, 0.37F);  // as weights they are finite blocks too
-    inputs.write(values.data(), std::min(values.size() * sizeof(float), inputs.size()));
+    // As weights they are finite blocks too. All is written, since prefetching an absent page can take long.
+    const std::vector<float> values(inputs.size() / sizeof(float), 0.37F);
+    inputs.write(values.data(), inputs.size());
   }
 
   [[nodiscard]] MatMulLaunch prepare() {
