@@ -23,6 +23,16 @@ struct Checks {
     throw Error(ErrorKind::invalid_input, std::string(operation) + ": " + why);
   }
 
+  // The checks before a launch build their messages here, which leaves them small enough to inline.
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse(const char* what, const char* fault,
+                                                     const char* more = "") const {
+    refuse(std::string(what) + fault + more);
+  }
+
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse_alignment(const char* what, std::int64_t bytes) const {
+    refuse(std::string(what) + " must be aligned to " + std::to_string(bytes) + " bytes");
+  }
+
   void size(const char* what, std::int64_t size, std::int64_t smallest = 1,
             std::int64_t largest = max_size) const {
     if (size >= smallest && size <= largest) return;
@@ -67,11 +77,11 @@ struct Checks {
 
   void aligned(const char* what, const void* address, std::int64_t alignment) const {
     if ((reinterpret_cast<std::uintptr_t>(address) & static_cast<std::uintptr_t>(alignment - 1)) != 0)
-      refuse(std::string(what) + " must be aligned to " + std::to_string(alignment) + " bytes");
+      refuse_alignment(what, alignment);
   }
 
   void pointer(const char* what, const void* address, std::int64_t alignment) const {
-    if (address == nullptr) refuse(std::string(what) + " is null");
+    if (address == nullptr) refuse(what, " is null");
     aligned(what, address, alignment);
   }
 
@@ -80,7 +90,7 @@ struct Checks {
   }
 
   void stride(const char* what, std::int64_t stride, const char* width_name, std::int64_t width) const {
-    if (stride != 0 && stride < width) refuse(std::string(what) + "_stride is less than " + width_name);
+    if (stride != 0 && stride < width) refuse(what, "_stride is less than ", width_name);
   }
 
   void matrix(const char* what, const void* data, Element element, std::int64_t row_stride,
@@ -92,7 +102,7 @@ struct Checks {
   void bias(const char* what, const float* data, bool is_expected) const {
     if (is_expected) pointer(what, data, 4);
     if (!is_expected && data != nullptr)
-      refuse(std::string(what) + " was passed, but the problem was prepared without one");
+      refuse(what, " was passed, but the problem was prepared without one");
   }
 
   void eps(float eps) const {
