@@ -91,8 +91,8 @@ TEST_F(Export, RefusesWhatCannotBeAHeader) {
 
 // It has every operation, for a CPU and a GPU.
 TEST_F(Export, Format1StillBuilds) {
-  succeed(Words{KILN_CXX, "-fsyntax-only", "-x", "c++", KILN_SOURCE_DIR "/tests/own/format1/tuned.inc"} +
-          includes());
+  const std::string stored = KILN_SOURCE_DIR "/tests/own/format1/tuned.inc";
+  succeed(Words{KILN_CXX, "-fsyntax-only", "-x", "c++", stored} + includes());
 }
 
 TEST_F(Export, NoKernelGoesByAPrivateName) {

@@ -130,7 +130,8 @@ TEST_F(Crowd, WithoutMpiRankZeroSaysSoAndWorksAlone) {
   const Outcome second = as_rank("1");
   EXPECT_EQ(first.status + second.status, 0);
   EXPECT_EQ(second.out + second.err, "");
-  const Words of_t1 = {folder / "kiln", "tune", KILN_SOURCE_DIR "/examples/t1/smooth.json", "--cache", cache};
+  const std::string t1 = KILN_SOURCE_DIR "/examples/t1/smooth.json";
+  const Words of_t1 = {folder / "kiln", "tune", t1, "--cache", cache};
   const Outcome idle = run_program(of_t1, {"OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_RANK=1"});
   EXPECT_EQ(idle.out + idle.err, "");
   EXPECT_THAT(run_program(Words{folder / "kiln", "--no-compile", "--no-mpi", "--cache", cache} + tune,
