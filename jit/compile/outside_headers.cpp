@@ -1,10 +1,10 @@
 #include "jit/compile/outside_headers.hpp"
 
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 
 #include "jit/compile/directives.hpp"
+#include "jit/compile/library.hpp"
 #include "jit/support/hash.hpp"
 
 namespace kiln::detail {
@@ -12,15 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::istringstream variable_text(const char* name) {
-  const char* value = std::getenv(name);
-  return std::istringstream(value != nullptr ? value : "");
-}
-
 }  // namespace
 
 OutsideHeaders::OutsideHeaders() {
-  std::istringstream flags = variable_text("KILN_CXXFLAGS");
+  std::istringstream flags(variable("KILN_CXXFLAGS"));
   for (std::string word; flags >> word;) {
     for (const std::string_view flag : {"-I", "-isystem", "-idirafter", "-include"}) {
       if (!word.starts_with(flag)) continue;
@@ -34,7 +29,7 @@ OutsideHeaders::OutsideHeaders() {
     }
   }
   for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
-    std::istringstream list = variable_text(name);
+    std::istringstream list(variable(name));
     for (std::string folder; std::getline(list, folder, ':');) folders_.emplace_back(folder);
   }
   // The compiler runs in an empty folder.

@@ -1,4 +1,3 @@
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "kiln/files.hpp"
 #include "tests/jit/cache/fixture.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/full_disk.hpp"
 
 namespace kiln::test {
 namespace {
@@ -23,24 +23,6 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-// Until the end of the scope, a write past 100 bytes fails as it does on a full disk.
-class FullDisk {
- public:
-  FullDisk() : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &old_);
-    const rlimit small{100, old_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &small);
-  }
-  ~FullDisk() {
-    setrlimit(RLIMIT_FSIZE, &old_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit old_ = {};
-};
 
 TEST_F(CacheStore, KeepsEntriesInAPrivateFolderThatOnlyAWriteMakes) {
   EXPECT_FALSE(open().find_record(record.key));
@@ -187,7 +169,7 @@ TEST_F(CacheStore, AFullDiskCostsAWarningAndNoOldFile) {
   Store store = open();
   std::string failure;
   try {
-    const FullDisk full;
+    const FullDisk full(100);
     store.put_record(better);
     write_file_atomically(temp / "out", std::string(200, 'x'));
   } catch (const Error& error) {
@@ -224,7 +206,7 @@ TEST_F(CacheStore, RacingProcessesLoseNothingAndSeeNoHalfEntry) {
 TEST_F(CacheStore, AKilledWriterLeavesNothingThatPruneDoesNotRemove) {
   fill_cache(folder, {record});
   EXPECT_FALSE(succeeded(start_child([&] {
-    const FullDisk full;
+    const FullDisk full(100);
     std::signal(SIGXFSZ, [](int) { std::raise(SIGKILL); });
     open().put_record(record);
     return true;

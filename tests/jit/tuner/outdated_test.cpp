@@ -1,12 +1,10 @@
 // What becomes of records and bundles when the kernel, its space or the machine changes under them.
-#include <sys/resource.h>
 #include <sys/stat.h>
-
-#include <csignal>
 
 #include "kiln/prebuild.hpp"
 #include "tests/jit/tuner/deploying.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/full_disk.hpp"
 
 namespace kiln::test {
 namespace {
@@ -175,30 +173,11 @@ TEST_F(Outdated, ATunerKeepsToItsCacheLimitAndTrustsASharedCacheOnlyIfAllowed) {
   EXPECT_LE(verify_cache(*options.cache).entries, 1U);
 }
 
-// No file may grow, so neither can the memory file that code is loaded from, nor the compiler's input.
-class NoFileGrows {
- public:
-  NoFileGrows() : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit none{0, before_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &none);
-  }
-  NoFileGrows(const NoFileGrows&) = delete;
-  ~NoFileGrows() {
-    setrlimit(RLIMIT_FSIZE, &before_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  sighandler_t handler_;
-  rlimit before_{};
-};
-
 TEST_F(Outdated, WhereCodeCannotBeLoadedOrCompiledTheBuiltInVariantServes) {
   EXPECT_EQ(Tuner(options).tune_matmul(1, 8, 16).source, Origin::tuned);
   const auto source_of = [&](std::int64_t n) {
     warnings.clear();
-    const NoFileGrows cramped;
+    const FullDisk cramped(0);  // for the compiler's input, and the memory file of loaded code
     return Tuner(options).tune_matmul(1, n, 16).source;
   };
   EXPECT_EQ(source_of(8), Origin::default_variant);
